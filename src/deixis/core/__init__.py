@@ -1,0 +1,1 @@
+"""Boxes, images, views and records. Nothing here imports torch."""

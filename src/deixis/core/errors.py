@@ -1,0 +1,19 @@
+"""Errors whose message is one line that names the cause and the remedy."""
+
+
+class DeixisError(Exception):
+    """Base of every error that Deixis raises on purpose."""
+
+
+class InputError(DeixisError, ValueError):
+    """An image, box, text, option or file cannot be used."""
+
+
+class ModelError(DeixisError):
+    """A model cannot be fetched, loaded or driven."""
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error, for quoting inside one of ours."""
+    lines = str(error).strip().splitlines()
+    return lines[0].rstrip(". ") if lines else type(error).__name__

@@ -1,0 +1,1 @@
+"""The listener, the speaker and what they share."""

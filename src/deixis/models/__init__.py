@@ -1,0 +1,1 @@
+"""The only code that knows transformers: the VLM engine and the detectors."""

@@ -1,0 +1,213 @@
+"""The three things asked of a transformers VLM: encode pictures, prefill them, extend the rows."""
+
+import inspect
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from cachetools import LRUCache
+from PIL import Image
+from transformers import Cache, DynamicCache
+from transformers.cache_utils import DynamicLayer
+
+from deixis.core.errors import ModelError
+from deixis.models.batches import (
+    batches,
+    cache_bytes,
+    cache_rows,
+    join_caches,
+    join_features,
+    split_features,
+)
+from deixis.models.chat import Chat
+from deixis.models.hardware import Budget
+
+_TOWER_INTERNALS = {"last_hidden_state", "hidden_states", "attentions"}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One picture after the vision tower, with the tokens that lead up to the prompt."""
+
+    features: Any = field(repr=False)
+    tokens: dict[str, torch.Tensor] = field(repr=False)
+    """`input_ids` and any token types, each of shape (1, length)."""
+    positions: torch.Tensor = field(repr=False)
+    """(1, length), or (3, 1, length) where the model has a position for each axis."""
+    key: int = field(default_factory=itertools.count().__next__)
+
+    @property
+    def length(self) -> int:
+        return self.positions.shape[-1]
+
+
+@dataclass
+class Rows:
+    """A batch of sequences under way. Extending it changes it."""
+
+    cache: Cache
+    mask: torch.Tensor
+    """(rows, cached tokens): False at padding."""
+    position: torch.Tensor
+    """(rows, 1): the position of each row's next token."""
+
+    def fork(self, rows: Sequence[int]) -> "Rows":
+        return Rows(cache_rows(self.cache, rows), self.mask[list(rows)], self.position[list(rows)])
+
+
+class Backbone:
+    """Drives every family alike. Positions are always passed, so no state hides in the model."""
+
+    def __init__(self, model: Any, processor: Any, budget: Budget) -> None:
+        if "mm_encoder_outputs" not in inspect.signature(model.forward).parameters or (
+            model.config.is_encoder_decoder
+        ):
+            raise ModelError(
+                f"{type(model).__name__} is not a decoder-only vision-language model that takes "
+                "encoded pictures; choose another with --model"
+            )
+        self.model = model
+        self.budget = budget
+        self.chat = Chat(processor, model.config.image_token_id)
+        self.device: torch.device = model.device
+        layers = DynamicCache(config=model.config).layers
+        # Sliding windows and recurrent layers count slots, not positions, so masks can hide
+        # neither padding nor other texts from them.
+        self.maskable = all(type(layer) is DynamicLayer for layer in layers) and (
+            model.config.get_text_config()._attn_implementation in ("sdpa", "eager")
+        )
+        self._prefilled: LRUCache[int, Cache] = LRUCache(budget.cache_bytes, cache_bytes)
+
+    def encode(self, images: Sequence[Image.Image]) -> list[View]:
+        """Run the vision tower, in batches of equal size so that nothing is padded."""
+        found: dict[int, View] = {}
+        indices = range(len(images))
+        for batch in batches(indices, lambda i: images[i].size, lambda _: self.budget.images):
+            found.update(zip(batch, self._encode([images[i] for i in batch]), strict=True))
+        return [found[index] for index in indices]
+
+    def start(self, views: Sequence[View]) -> Rows:
+        """A row for each view (all of one length), ready for the prompt's first token."""
+        caches = {view: self._prefilled.get(view.key) for view in views}
+        missing = [view for view, cache in caches.items() if cache is None]
+        for batch in batches(missing, lambda _: 0, lambda v: self.budget.tokens // v.length):
+            caches.update(zip(batch, self._prefill(batch), strict=True))
+        return Rows(
+            join_caches([cache for view in views if (cache := caches[view]) is not None]),
+            torch.ones(len(views), views[0].length, dtype=torch.bool, device=self.device),
+            torch.stack([view.positions.max()[None] + 1 for view in views]),
+        )
+
+    def extend(
+        self, rows: Rows, tokens: Sequence[Sequence[int]], keep: int | torch.Tensor = 1
+    ) -> torch.Tensor:
+        """Append tokens to each row, and return the logits at `keep` (by default the last).
+
+        Lists of unequal length are padded on the left, which needs `maskable`.
+        """
+        width = max(map(len, tokens))
+        ids = self.tensor([[row[0]] * (width - len(row)) + list(row) for row in tokens])
+        real = self.tensor([[False] * (width - len(row)) + [True] * len(row) for row in tokens])
+        positions = rows.position + (real.cumsum(1) - 1).clamp(min=0)
+        rows.mask = torch.cat([rows.mask, real], dim=1)
+        rows.position = positions[:, -1:] + 1
+        return self._logits(rows.cache, ids, rows.mask, positions, keep)
+
+    def extend_packed(
+        self, rows: Rows, tokens: Sequence[int], visible: torch.Tensor, keep: torch.Tensor
+    ) -> torch.Tensor:
+        """Append one tree of tokens to every row, which uses the rows up. Needs `maskable`.
+
+        `visible[i, j]` says that token j is token i or one of its ancestors.
+        """
+        count, dtype = len(rows.mask), self.model.dtype
+        seen = torch.cat(
+            [rows.mask[:, None].expand(-1, len(tokens), -1), visible.expand(count, -1, -1)], dim=2
+        )
+        mask = torch.zeros_like(seen, dtype=dtype).masked_fill(~seen, torch.finfo(dtype).min)
+        ids = self.tensor(tokens).expand(count, -1)
+        positions = rows.position + visible.sum(1) - 1
+        return self._logits(rows.cache, ids, mask[:, None], positions, keep)
+
+    def tensor(self, values: Sequence[Any]) -> torch.Tensor:
+        return torch.tensor(values, device=self.device)
+
+    def _logits(
+        self,
+        cache: Cache,
+        ids: torch.Tensor,
+        mask: torch.Tensor,
+        positions: torch.Tensor,
+        keep: int | torch.Tensor,
+    ) -> torch.Tensor:
+        output = self.model(
+            input_ids=ids,
+            attention_mask=mask,
+            position_ids=positions,
+            cache=cache,
+            use_cache=True,
+            logits_to_keep=keep,
+        )
+        logits: torch.Tensor = output.logits
+        return logits.float()
+
+    def _encode(self, images: Sequence[Image.Image]) -> list[View]:
+        base = self.model.base_model
+        inputs = {
+            name: value.to(self.device, self.model.dtype if value.is_floating_point() else None)
+            for name, value in self.chat.head(images).items()
+        }
+        output = base.get_image_features(
+            **_accepted_by(base.get_image_features, inputs), return_dict=True
+        )
+        parts = {
+            name: split_features(value, len(images))
+            for name, value in output.items()
+            if name not in _TOWER_INTERNALS
+        }
+        if hasattr(base, "get_rope_index"):
+            positions = base.get_rope_index(**_accepted_by(base.get_rope_index, inputs))[0]
+        else:
+            positions = inputs["attention_mask"].cumsum(1) - 1
+        tokens = {
+            name: value
+            for name, value in _accepted_by(self.model.forward, inputs).items()
+            if name.endswith("_ids")
+        }
+        return [
+            View(
+                type(output)(**{name: values[row] for name, values in parts.items()}),
+                {name: value[row : row + 1] for name, value in tokens.items()},
+                positions[..., row : row + 1, :],
+            )
+            for row in range(len(images))
+        ]
+
+    def _prefill(self, views: Sequence[View]) -> list[Cache]:
+        first = views[0]
+        features = {
+            name: join_features([view.features[name] for view in views]) for name in first.features
+        }
+        tokens = {name: torch.cat([view.tokens[name] for view in views]) for name in first.tokens}
+        output = self.model(
+            **tokens,
+            # Without a mask, transformers reads a jump in the positions as a second sequence.
+            attention_mask=torch.ones_like(tokens["input_ids"]),
+            position_ids=torch.cat([view.positions for view in views], dim=-2),
+            # Not `inputs_embeds`, which would lose features that enter at deeper layers.
+            mm_encoder_outputs={"image": type(first.features)(**features)},
+            use_cache=True,
+            logits_to_keep=1,
+        )
+        caches = [cache_rows(output.cache, [row]) for row in range(len(views))]
+        for view, cache in zip(views, caches, strict=True):
+            if cache_bytes(cache) <= self._prefilled.maxsize:
+                self._prefilled[view.key] = cache
+        return caches
+
+
+def _accepted_by(function: Any, inputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in inputs.items() if name in parameters}

@@ -1,0 +1,122 @@
+"""From pictures and texts to the tokens that a chat model expects."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from PIL import Image
+
+from deixis.core import views
+from deixis.core.errors import ModelError
+
+_PROMPT, _ANSWER = "DEIXISPROMPT", "DEIXISANSWER"
+_SLOTS = re.compile(f"{_PROMPT}|{_ANSWER}")
+_TILING_SWITCHES = ("do_image_splitting", "crop_to_patches")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A prompt about a picture, and an answer that begins with `stem` and goes on with `text`.
+
+    Only `text` is scored. Generation continues after `stem`.
+    """
+
+    prompt: str
+    stem: str = ""
+    text: str = ""
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """The length of the common prefix."""
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second)))  # noqa: B905
+
+
+class Chat:
+    """Splits every conversation into a head, which ends with the picture, and a tail of text.
+
+    The head depends on the picture alone and the tail on the words alone, so a cached head
+    serves any prompt and one tail serves any view.
+    """
+
+    def __init__(self, processor: Any, image_token_id: int) -> None:
+        self._processor = processor
+        self._tokenizer = tokenizer = processor.tokenizer
+        asked = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": _PROMPT}]}
+        answered = {"role": "assistant", "content": [{"type": "text", "text": _ANSWER}]}
+        self._asked = processor.apply_chat_template([asked], add_generation_prompt=True)
+        self._answered = processor.apply_chat_template(
+            [asked, answered], continue_final_message=True
+        )
+        # A template that writes its own BOS must not get a second from the tokenizer.
+        self._add_special = not self._asked.startswith(tokenizer.bos_token or "\0")
+        controls = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
+        controls.append(tokenizer.convert_ids_to_tokens(image_token_id))
+        self._controls = re.compile("|".join(re.escape(c) for c in controls if len(c) > 1))
+
+        pictures = processor.image_processor
+        self._one_tile = {name: False for name in _TILING_SWITCHES if hasattr(pictures, name)}
+        # A centre crop can cut off the box. Processors with a grid crop only their own tiles.
+        self._pad = bool(getattr(pictures, "do_center_crop", False)) and not hasattr(
+            pictures, "image_grid_pinpoints"
+        )
+
+        written = self._ids(self._asked)
+        expanded = self._process([Image.new("RGB", (224, 224))])["input_ids"][0].tolist()
+        after_picture = expanded[::-1].index(image_token_id)
+        self._tail_length = min(shared_length(written[::-1], expanded[::-1]), after_picture)
+        self._head_length = len(written) - self._tail_length
+        if _PROMPT not in self.decode(written[self._head_length :]):
+            raise ModelError(
+                "this model's chat template does not put the picture before the prompt, "
+                "so its views cannot be cached; choose another with --model"
+            )
+
+    def head(self, images: Sequence[Image.Image]) -> dict[str, Any]:
+        """The processor's tensors for pictures of one size, cut off where the text begins."""
+        inputs = self._process(images)
+        per_token = {"input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids"}
+        return {
+            name: value[:, : -self._tail_length] if name in per_token else value
+            for name, value in inputs.items()
+        }
+
+    def tail(self, turn: Turn) -> tuple[list[int], list[int]]:
+        """The tokens that follow the head: those of prompt and stem, and those of the text.
+
+        Prompt and answer are tokenized together and split at their common prefix, since a word
+        tokenizes differently alone than after a space.
+        """
+        context = self._tail(turn.prompt, turn.stem)
+        if not turn.text:
+            return context, []
+        full = self._tail(turn.prompt, f"{turn.stem} {turn.text}")
+        split = shared_length(context, full)
+        return full[:split], full[split:]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+
+    def _tail(self, prompt: str, answer: str) -> list[int]:
+        words = {_PROMPT: self._as_text(prompt), _ANSWER: self._as_text(answer)}
+        frame = self._answered if words[_ANSWER] else self._asked
+        return self._ids(_SLOTS.sub(lambda slot: words[slot[0]], frame))[self._head_length :]
+
+    def _as_text(self, text: str) -> str:
+        """Break up control tokens such as `<image>`, so that a user's text stays text."""
+        return self._controls.sub(lambda match: f"{match[0][0]} {match[0][1:]}", text.strip())
+
+    def _ids(self, text: str) -> list[int]:
+        return list(self._tokenizer(text, add_special_tokens=self._add_special)["input_ids"])
+
+    def _process(self, images: Sequence[Image.Image]) -> dict[str, Any]:
+        return dict(
+            self._processor(
+                text=[self._asked] * len(images),
+                images=[[views.square(image) if self._pad else image] for image in images],
+                add_special_tokens=self._add_special,
+                return_tensors="pt",
+                **self._one_tile,
+            )
+        )

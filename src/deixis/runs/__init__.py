@@ -1,0 +1,1 @@
+"""Labelling a whole dataset, and the folder that the results go to."""
