@@ -44,7 +44,12 @@ class Engine:
         remedy = "check the name and the network, or give --model a downloaded model's folder"
         with loading("model", name, remedy):
             processor = pretrained(AutoProcessor, name)
-            model = weights(AutoModelForImageTextToText, name, dtype=precision)
+            if place.type == "cpu" and precision == torch.float32:
+                # Widening a mapped 16-bit file holds the file and its copy at once, which would
+                # be the peak of a whole run. Read weights are freed one by one as they widen.
+                model = weights(AutoModelForImageTextToText, name, disable_mmap=True).float()
+            else:
+                model = weights(AutoModelForImageTextToText, name, dtype=precision)
             return cls(model.to(place), processor)
 
     def encode(self, images: Sequence[Image.Image]) -> list[View]:

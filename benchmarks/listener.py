@@ -1,0 +1,170 @@
+"""Measure the listener on a referring dataset, and fit its six weights.
+
+    python benchmarks/listener.py DATASET --images 60 --cache evidence.jsonl
+
+DATASET is a folder with `instances.json` and `refs.jsonl`. Each expression chooses among all boxes
+of its target's category. Fitted figures are cross-validated by image, and intervals come from
+resampling images.
+"""
+
+import argparse
+import json
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.progress import track
+from scipy.optimize import minimize
+
+from deixis.core.boxes import Box, Size
+from deixis.data.coco import read_coco
+from deixis.data.scenes import Scene
+from deixis.methods import evidence, nouns, positions
+from deixis.methods.evidence import Weights
+from deixis.methods.gallery import Gallery, softmax
+from deixis.methods.geometry import Floats
+from deixis.models.engine import Engine
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Item:
+    image: str
+    size: Size
+    boxes: list[Box]
+    target: int
+    cues: tuple[positions.Cue, ...]
+    looks: Floats
+    equations: dict[str, Floats]
+
+    @classmethod
+    def read(cls, row: dict[str, Any]) -> "Item":
+        reading = positions.read(row["text"])
+        looks = np.array(row["looks"]) * evidence.says_more(reading.rest, [row["label"]])
+        equations = {name: np.array(row[name]) for name in ("eq2", "eq3")}
+        boxes = [Box(*box) for box in row["boxes"]]
+        size = (row["size"][0], row["size"][1])
+        return cls(row["image"], size, boxes, row["target"], reading.cues, looks, equations)
+
+    def probabilities(self, weights: Weights) -> Floats:
+        return evidence.weigh(self.looks, self.cues, self.boxes, self.size, weights)
+
+
+def gather(
+    scene: Scene, refs: list[dict[str, Any]], engine: Callable[[], Engine]
+) -> Iterator[dict[str, Any]]:
+    opened = scene.open()
+    gallery = Gallery(opened.image, engine)
+    label_of = {region.id: region.label for region in opened.regions}
+    for label in dict.fromkeys(label_of[ref["annotation_id"]] for ref in refs):
+        regions = [region for region in opened.regions if region.label == label]
+        boxes = [region.box for region in regions]
+        asked = [ref for ref in refs if label_of[ref["annotation_id"]] == label]
+        texts = [ref["text"] for ref in asked]
+        phrases = [nouns.without_article(positions.read(text).rest) or "thing" for text in texts]
+        looks = evidence.looks(gallery, phrases, boxes)
+        eq2, eq3 = (evidence.contrast(gallery, texts, boxes, number, 1.0) for number in (2, 3))
+        for index, ref in enumerate(asked):
+            yield {
+                "image": scene.name,
+                "size": opened.image.size,
+                "text": ref["text"],
+                "label": label,
+                "boxes": boxes,
+                "target": [region.id for region in regions].index(ref["annotation_id"]),
+                "looks": looks[index].tolist(),
+                "eq2": eq2[index].tolist(),
+                "eq3": eq3[index].tolist(),
+            }
+
+
+def collect(arguments: argparse.Namespace) -> list[Item]:
+    refs = defaultdict(list)
+    for line in (arguments.dataset / "refs.jsonl").read_text().splitlines():
+        ref = json.loads(line)
+        refs[ref["annotation_id"]].append(ref)
+    scenes = list(read_coco(arguments.dataset).scenes)
+    random.Random(0).shuffle(scenes)
+    scenes = scenes[: arguments.images]
+
+    engine = cache(lambda: Engine.load(arguments.model))
+    arguments.cache.touch()
+    rows = [json.loads(line) for line in arguments.cache.read_text().splitlines()]
+    done = {row["image"] for row in rows}
+    for scene in track([scene for scene in scenes if scene.name not in done], "Scoring"):
+        asked = [ref for region in scene.regions for ref in refs[region.id]]
+        new = list(gather(scene, asked, engine))
+        with arguments.cache.open("a") as file:
+            file.writelines(json.dumps(row) + "\n" for row in new)
+        rows += new
+    names = {scene.name for scene in scenes}
+    return [Item.read(row) for row in rows if row["image"] in names]
+
+
+def fit(items: Sequence[Item], used: Sequence[str]) -> Weights:
+    def weights(values: Floats) -> Weights:
+        chosen = dict(zip(used, values, strict=True))
+        return Weights(*(float(chosen.get(name, 0)) for name in Weights._fields))
+
+    def loss(values: Floats) -> float:
+        chances = [item.probabilities(weights(values))[item.target] for item in items]
+        return float(-np.log(np.maximum(chances, 1e-12)).mean())
+
+    bounds = [(0, None)] * len(used)
+    return weights(minimize(loss, np.full(len(used), 0.3), bounds=bounds, tol=1e-5).x)
+
+
+def cross_validated(items: Sequence[Item], used: Sequence[str]) -> list[Floats]:
+    fold = {name: n % FOLDS for n, name in enumerate(dict.fromkeys(i.image for i in items))}
+    fitted = [fit([i for i in items if fold[i.image] != held], used) for held in range(FOLDS)]
+    return [item.probabilities(fitted[fold[item.image]]) for item in items]
+
+
+def report(name: str, items: Sequence[Item], answers: Sequence[Floats]) -> None:
+    # A tie counts as a guess among the tied.
+    right = np.array(
+        [(p[i.target] == p.max()) / (p == p.max()).sum() for i, p in zip(items, answers, strict=True)]
+    )
+    _, image = np.unique([item.image for item in items], return_inverse=True)
+    hits, totals = np.bincount(image, right), np.bincount(image)
+    draws = np.random.default_rng(0).integers(len(hits), size=(2000, len(hits)))
+    low, high = np.percentile(hits[draws].sum(1) / totals[draws].sum(1), [2.5, 97.5])
+    confidence = np.array([answer.max() for answer in answers])
+    bins = np.minimum((confidence * 10).astype(int), 9)
+    error = np.abs(np.bincount(bins, right - confidence)).sum() / len(items)
+    print(f"| {name} | {right.mean():.1%} | {low:.1%} to {high:.1%} | {error:.3f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("--images", type=int, help="a seeded sample; by default all")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
+    parser.add_argument("--cache", type=Path, required=True, help="one model's scores are kept here")
+    items = collect(parser.parse_args())
+
+    print(f"{len(items)} expressions on {len({item.image for item in items})} images\n")
+    print("| Listener | Accuracy | 95% interval | Calibration error |\n|---|---|---|---|")
+    report("Chance", items, [softmax(np.zeros(len(item.boxes))) for item in items])
+    for number in (3, 2):
+        answers = [softmax(item.equations[f"eq{number}"]) for item in items]
+        report(f"CRG alone, Eq. {number}", items, answers)
+    everything = Weights._fields
+    for name, used in {
+        "Position and size, no model": everything[3:],
+        "The three views": everything[:3],
+        "Default without CRG": everything[1:],
+        "Default": everything,
+    }.items():
+        report(name, items, cross_validated(items, used))
+    print("\nFitted on all:", fit(items, everything))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""Any picture that users bring, as upright 8-bit RGB."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from deixis.core.boxes import Box, Size
+from deixis.core.errors import InputError, first_line
+
+ImageLike = str | os.PathLike[str] | Image.Image | NDArray[Any]
+
+register_heif_opener()
+# Not every format that Pillow knows: it hands EPS, which is a program, to Ghostscript.
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF", "JPEG2000", "PPM")
+
+
+def load_image(source: ImageLike) -> Image.Image:
+    """A new RGB image from a path, a PIL image, or an array of height x width (x channels).
+
+    Arrays are RGB, not BGR; they hold 0 to 255, or 0 to 1 if they are floats.
+    """
+    if isinstance(source, str | os.PathLike):
+        return read_image(Path(source))[0]
+    if not isinstance(source, Image.Image):
+        source = _from_array(np.asarray(source))
+    if 0 in source.size:
+        raise InputError("the image has no pixels; give a picture of at least 1x1")
+    try:
+        return _to_rgb(ImageOps.exif_transpose(source))
+    except (OSError, ValueError) as error:
+        raise InputError(f"the image cannot be read ({first_line(error)}); open it again") from None
+
+
+def read_image(path: Path) -> tuple[Image.Image, int]:
+    """The upright RGB image in a file, and the EXIF orientation that it was stored with."""
+    name = f"image {str(path)!r}"
+    try:
+        # Pillow warns of large pictures and odd metadata, and refuses the really huge.
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+            orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+            image.load()
+            return _to_rgb(ImageOps.exif_transpose(image)), orientation
+    except FileNotFoundError:
+        raise InputError(f"{name} does not exist; check the path") from None
+    except UnidentifiedImageError:
+        raise InputError(
+            f"{name} is corrupt or not a picture; save it again as JPEG, PNG, WebP, TIFF or HEIC"
+        ) from None
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{name} is too large ({first_line(error)}); scale it down") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError(
+            f"{name} cannot be read ({first_line(error)}); replace it with an intact copy"
+        ) from None
+
+
+def turn_upright(box: Box, upright: Size, orientation: int) -> Box:
+    """Move a box drawn on the stored pixels to where its object is in the upright image."""
+    x1, y1, x2, y2 = box
+    if orientation in (5, 6, 7, 8):
+        x1, y1, x2, y2 = y1, x1, y2, x2
+    if orientation in (2, 3, 6, 7):
+        x1, x2 = upright[0] - x2, upright[0] - x1
+    if orientation in (3, 4, 7, 8):
+        y1, y2 = upright[1] - y2, upright[1] - y1
+    return Box(x1, y1, x2, y2)
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow would clip deep grey to white. Sensors fill 8, 10, 12, 14 or 16 of the bits.
+        values = np.nan_to_num(np.asarray(image, dtype=np.float32)).clip(min=0)
+        peak = float(values.max())
+        full = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if peak < 2**bits), peak)
+        image = Image.fromarray((values * (255 / full)).clip(max=255).round().astype(np.uint8))
+    if image.has_transparency_data:
+        # On black, a blacked-out region would look unchanged.
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _from_array(array: NDArray[Any]) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    if array.dtype.kind not in "uif" or array.size == 0 or array.shape[2:] not in [(), (3,), (4,)] or array.ndim < 2:
+        raise InputError(
+            f"an array of shape {array.shape} and type {array.dtype} is not a picture; give a "
+            "path, a PIL image, or numbers shaped height x width x 3"
+        )
+    if array.dtype == np.uint16 and array.ndim == 2:
+        return Image.fromarray(array)
+    if array.dtype.kind == "f" and array.max() <= 1:
+        array = array * 255.0
+    if not (array.min() >= 0 and array.max() <= 255):
+        raise InputError(
+            f"the array's values run from {array.min():g} to {array.max():g}; "
+            "give 0 to 255, or floats from 0 to 1, before any normalisation"
+        )
+    return Image.fromarray(array.round().astype(np.uint8))

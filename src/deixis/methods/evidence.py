@@ -1,0 +1,80 @@
+"""What speaks for each candidate box, and how the listener weighs it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from deixis.core import views
+from deixis.core.boxes import Box, Size
+from deixis.methods import geometry, nouns
+from deixis.methods.gallery import Gallery, softmax
+from deixis.methods.geometry import Floats
+from deixis.methods.positions import Cue
+from deixis.models.engine import Contrast, Turn
+
+CAPTION_PROMPT = "Provide a one-sentence caption for the provided image."
+STEM = "In this image we can see"
+
+# A box whose looks score within this many nats of the best is counted in full by "the leftmost".
+_COUNTED_WITHIN = 1.5
+
+
+class Weights(NamedTuple):
+    """Nats for each unit of evidence. `benchmarks/listener.py` fits them."""
+
+    blackout: float
+    crop: float
+    isolate: float
+    lean: float
+    order: float
+    size: float
+
+
+WEIGHTS = Weights(blackout=0.25, crop=0.25, isolate=0.25, lean=3.0, order=2.0, size=0.5)
+
+
+def contrast(
+    gallery: Gallery, texts: Sequence[str], boxes: Sequence[Box], equation: int, alpha: float
+) -> Floats:
+    """The CRG paper's score of each box, up to a constant for each text: (texts, boxes).
+
+    Eq. 2's score is (1 + alpha) log p(text | image) - alpha log p(text | masked image). Its first
+    term is the same for all boxes, so the unmasked image is never run.
+    """
+    turns = [Turn(CAPTION_PROMPT, STEM, text) for text in texts]
+    masked = gallery.views(views.blackout, boxes)
+    if equation == 2:
+        return -alpha * gallery.likelihoods(masked, turns).T
+    return gallery.likelihoods([Contrast(gallery.whole, view, alpha) for view in masked], turns).T
+
+
+def says_more(phrase: str, labels: Sequence[str | None]) -> bool:
+    """Whether the model has anything to judge: "the dog" tells nothing about boxes of dogs."""
+    bare = nouns.without_article(phrase)
+    return bare not in ("", "the", "one") and any(nouns.spoken(label) != bare for label in labels)
+
+
+def looks(gallery: Gallery, phrases: Sequence[str], boxes: Sequence[Box]) -> Floats:
+    """The model's three opinions of each box, in the order of `Weights`: (phrases, boxes, 3)."""
+    bare = [nouns.without_article(phrase) for phrase in phrases]
+    # The article goes into the stem, where its own likelihood adds no noise.
+    turns = [Turn(CAPTION_PROMPT, f"{STEM} {nouns.article(phrase)}", phrase) for phrase in bare]
+    signs = {views.blackout: -1, views.crop: 1, views.isolate: 1}
+    scores = [
+        sign * gallery.likelihoods(gallery.views(edit, boxes), turns).T
+        for edit, sign in signs.items()
+    ]
+    return np.stack(scores, axis=-1)
+
+
+def weigh(
+    seen: Floats, cues: Sequence[Cue], boxes: Sequence[Box], size: Size, weights: Weights = WEIGHTS
+) -> Floats:
+    """A probability for each box, from one phrase's row of `looks` and its cues."""
+    scores: Floats = seen @ np.array(weights[:3])
+    counts = np.exp(np.minimum(scores - scores.max() + _COUNTED_WITHIN, 0))
+    for cue in cues:
+        scores = scores + weights.lean * geometry.lean(boxes, size, cue)
+        scores = scores + weights.order * geometry.in_order(boxes, size, cue, counts)
+    return softmax(scores + weights.size * np.log([box.area for box in boxes]))

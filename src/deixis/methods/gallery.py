@@ -1,0 +1,73 @@
+"""The views of one image, each encoded at most once."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from deixis.core import views
+from deixis.core.boxes import Box
+from deixis.methods.geometry import Floats
+from deixis.models.engine import Contrast, Engine, Turn, View
+
+Edit = Callable[[Image.Image, Box], Image.Image]
+
+# Edited pictures are far larger than their features, so few exist at a time.
+_PICTURES_AT_ONCE = 16
+
+
+class Gallery:
+    """An image, and the engine that looks at it. The engine loads when a view is first needed."""
+
+    def __init__(self, image: Image.Image, engine: Callable[[], Engine]) -> None:
+        self.image = image
+        self._engine = engine
+        self._views: dict[tuple[Edit, Box], View] = {}
+
+    @property
+    def engine(self) -> Engine:
+        return self._engine()
+
+    @cached_property
+    def whole(self) -> View:
+        return self.engine.encode([views.whole(self.image)])[0]
+
+    def views(self, edit: Edit, boxes: Sequence[Box]) -> list[View]:
+        """The image as `edit` changes it at each box."""
+        new = [box for box in dict.fromkeys(boxes) if (edit, box) not in self._views]
+        for start in range(0, len(new), _PICTURES_AT_ONCE):
+            batch = new[start : start + _PICTURES_AT_ONCE]
+            encoded = self.engine.encode([edit(self.image, box) for box in batch])
+            self._views.update(zip(((edit, box) for box in batch), encoded, strict=True))
+        return [self._views[edit, box] for box in boxes]
+
+    def likelihoods(self, sources: Sequence[View | Contrast], turns: Sequence[Turn]) -> Floats:
+        """Summed log-probabilities, of shape (sources, turns)."""
+        if not sources or not turns:
+            return np.zeros((len(sources), len(turns)))
+        scores = self.engine.score(sources, turns)
+        return np.array([[math.fsum(tokens) for tokens in row] for row in scores])
+
+    def choose(self, boxes: Sequence[Box], choices: Sequence[Sequence[Turn]]) -> list[Floats]:
+        """For each list of rival answers, their shares on each box's crop: (boxes, answers)."""
+        turns = [turn for choice in choices for turn in choice]
+        scores = self.likelihoods(self.views(views.crop, boxes), turns)
+        ends = np.cumsum([len(choice) for choice in choices], dtype=int)
+        return [softmax(part) for part in np.split(scores, ends, axis=1)[:-1]]
+
+    def agree(self, boxes: Sequence[Box], questions: Sequence[str]) -> Floats:
+        """The chance of "Yes" rather than "No" on each box's crop: (boxes, questions)."""
+        choices = [
+            [Turn(f"{question} Answer yes or no.", text=word) for word in ("Yes", "No")]
+            for question in questions
+        ]
+        shares = [share[:, 0] for share in self.choose(boxes, choices)]
+        return np.array(shares).reshape(len(questions), len(boxes)).T
+
+
+def softmax(scores: Floats) -> Floats:
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    return shares

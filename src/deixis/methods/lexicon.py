@@ -1,0 +1,116 @@
+"""Everyday words for the COCO classes. They route phrases to a detector and tell who is a rival."""
+
+PEOPLE = (
+    "person, people, human, man, woman, boy, girl, child, kid, baby, toddler, infant, teen, "
+    "teenager, adult, guy, lady, gentleman, dude, gal, male, female, player, athlete, batter, "
+    "catcher, umpire, referee, coach, goalkeeper, goalie, skier, snowboarder, surfer, skater, "
+    "skateboarder, swimmer, cyclist, bicyclist, motorcyclist, biker, rider, jockey, dancer, "
+    "pedestrian, passenger, spectator, tourist, customer, shopper, student, teacher, worker, chef, "
+    "cook, waiter, waitress, doctor, nurse, soldier, officer, policeman, policewoman, cop, "
+    "firefighter, fireman, farmer, fisherman, pilot, astronaut, singer, musician, photographer, "
+    "businessman, businesswoman, bride, groom, mother, father, mom, dad, grandma, grandpa, owner"
+)
+
+ANIMALS = {
+    "bird": "duck, goose, swan, gull, seagull, pigeon, dove, parrot, owl, eagle, hawk, crow, "
+    "sparrow, hen, rooster, penguin, flamingo, pelican, heron, ostrich",
+    "cat": "kitten, kitty, tabby",
+    "dog": "puppy, pup, hound, terrier, retriever, labrador, poodle, bulldog, beagle, husky, pug",
+    "horse": "pony, foal, stallion, mare",
+    "sheep": "lamb, ram, ewe",
+    "cow": "calf, bull, ox, cattle",
+    "elephant": "",
+    "bear": "grizzly, panda",
+    "zebra": "",
+    "giraffe": "",
+}
+
+# Animals that COCO lacks. They can act, though the COCO detector does not find them.
+OTHER_ANIMALS = (
+    "lion, tiger, leopard, cheetah, wolf, fox, deer, moose, elk, goat, pig, donkey, camel, llama, "
+    "monkey, ape, gorilla, chimpanzee, rabbit, squirrel, raccoon, kangaroo, koala, hippo, rhino, "
+    "buffalo, bison, antelope, otter, dolphin, whale, shark, turtle, frog, lizard, snake"
+)
+
+THINGS = {
+    "bicycle": "bike",
+    "car": "sedan, suv, taxi, cab, jeep, hatchback, minivan, van, automobile, vehicle",
+    "motorcycle": "motorbike, bike, moped, scooter, vehicle",
+    "airplane": "plane, aeroplane, aircraft, jet, airliner",
+    "bus": "minibus, vehicle",
+    "train": "locomotive, tram",
+    "truck": "lorry, pickup, van, firetruck, fire engine, vehicle",
+    "boat": "ship, sailboat, yacht, canoe, kayak, ferry",
+    "traffic light": "stoplight, stop light, traffic signal",
+    "fire hydrant": "hydrant",
+    "stop sign": "",
+    "parking meter": "",
+    "bench": "",
+    "backpack": "rucksack, bag",
+    "umbrella": "parasol",
+    "handbag": "purse, bag",
+    "tie": "necktie",
+    "suitcase": "luggage, bag",
+    "frisbee": "",
+    "skis": "ski",
+    "snowboard": "",
+    "sports ball": "ball, football, basketball, baseball, volleyball",
+    "kite": "",
+    "baseball bat": "bat",
+    "baseball glove": "mitt",
+    "skateboard": "",
+    "surfboard": "",
+    "tennis racket": "racket, racquet",
+    "bottle": "",
+    "wine glass": "wineglass, glass, goblet",
+    "cup": "mug, teacup, glass, tumbler",
+    "fork": "",
+    "knife": "",
+    "spoon": "",
+    "bowl": "",
+    "banana": "",
+    "apple": "",
+    "sandwich": "burger, hamburger",
+    "orange": "tangerine",
+    "broccoli": "",
+    "carrot": "",
+    "hot dog": "hotdog",
+    "pizza": "",
+    "donut": "doughnut",
+    "cake": "cupcake, cheesecake",
+    "chair": "armchair, recliner, stool, seat",
+    "couch": "sofa, settee, loveseat",
+    "potted plant": "pottedplant, houseplant, plant",
+    "bed": "",
+    "dining table": "diningtable, table",
+    "toilet": "",
+    "tv": "television, tvmonitor, monitor",
+    "laptop": "",
+    "mouse": "",
+    "remote": "remote control, controller",
+    "keyboard": "",
+    "cell phone": "phone, cellphone, smartphone, iphone",
+    "microwave": "microwave oven",
+    "oven": "stove",
+    "toaster": "",
+    "sink": "washbasin",
+    "refrigerator": "fridge",
+    "book": "",
+    "clock": "",
+    "vase": "",
+    "scissors": "",
+    "teddy bear": "teddy, stuffed animal, stuffed bear",
+    "hair drier": "hair dryer, hairdryer",
+    "toothbrush": "",
+}
+
+# Class names that nobody says aloud.
+SPOKEN = {
+    "sports ball": "ball",
+    "dining table": "table",
+    "diningtable": "table",
+    "pottedplant": "potted plant",
+    "tvmonitor": "monitor",
+    "hair drier": "hair dryer",
+    "people": "person",
+}
