@@ -129,7 +129,10 @@ def cross_validated(items: Sequence[Item], used: Sequence[str]) -> list[Floats]:
 def report(name: str, items: Sequence[Item], answers: Sequence[Floats]) -> None:
     # A tie counts as a guess among the tied.
     right = np.array(
-        [(p[i.target] == p.max()) / (p == p.max()).sum() for i, p in zip(items, answers, strict=True)]
+        [
+            (p[i.target] == p.max()) / (p == p.max()).sum()
+            for i, p in zip(items, answers, strict=True)
+        ]
     )
     _, image = np.unique([item.image for item in items], return_inverse=True)
     hits, totals = np.bincount(image, right), np.bincount(image)
@@ -146,7 +149,9 @@ def main() -> None:
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--images", type=int, help="a seeded sample; by default all")
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
-    parser.add_argument("--cache", type=Path, required=True, help="one model's scores are kept here")
+    parser.add_argument(
+        "--cache", type=Path, required=True, help="one model's scores are kept here"
+    )
     items = collect(parser.parse_args())
 
     print(f"{len(items)} expressions on {len({item.image for item in items})} images\n")

@@ -29,7 +29,7 @@ class Box(NamedTuple):
 
     @classmethod
     def parse(cls, value: BoxLike) -> Box:
-        """Read four numbers, or text such as `"10,20,110,220"`. Refuses reversed and empty boxes."""
+        """Read four numbers, or text such as `"10,20,110,220"`. Refuses a box without area."""
         parts = re.split(r"[,;\s]+", value.strip("[]() \t")) if isinstance(value, str) else value
         try:
             box = cls(*(float(part) for part in parts))

@@ -13,6 +13,10 @@ class ModelError(DeixisError):
     """A model cannot be fetched, loaded or driven."""
 
 
+class DetectorError(ModelError):
+    """A detector cannot be fetched or loaded. Work on given boxes can go on without it."""
+
+
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, for quoting inside one of ours."""
     lines = str(error).strip().splitlines()

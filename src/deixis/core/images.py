@@ -89,7 +89,12 @@ def _to_rgb(image: Image.Image) -> Image.Image:
 def _from_array(array: NDArray[Any]) -> Image.Image:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
-    if array.dtype.kind not in "uif" or array.size == 0 or array.shape[2:] not in [(), (3,), (4,)] or array.ndim < 2:
+    if (
+        array.dtype.kind not in "uif"
+        or array.size == 0
+        or array.shape[2:] not in [(), (3,), (4,)]
+        or array.ndim < 2
+    ):
         raise InputError(
             f"an array of shape {array.shape} and type {array.dtype} is not a picture; give a "
             "path, a PIL image, or numbers shaped height x width x 3"

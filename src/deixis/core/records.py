@@ -66,7 +66,7 @@ class Located:
 
 @dataclass(frozen=True)
 class Expression:
-    """`confidence` is the listener's probability of the box, times the model's belief in each claim."""
+    """`confidence` is the listener's probability of the box, times the belief in each claim."""
 
     text: str
     aspects: Aspects

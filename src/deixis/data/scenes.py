@@ -42,7 +42,7 @@ class Scene:
     """Annotations of this image that could not be read."""
 
     def open(self, frame: Frame | None = None) -> OpenScene:
-        """Read the picture. The declared size tells the boxes' frame if it can; else `frame` does."""
+        """Read the picture. Where the declared size cannot tell the boxes' frame, `frame` does."""
         if len(self.paths) > 1:
             raise InputError(
                 f"several files have this name ({self.paths[0]} and {self.paths[1]}); "

@@ -68,6 +68,18 @@ def looks(gallery: Gallery, phrases: Sequence[str], boxes: Sequence[Box]) -> Flo
     return np.stack(scores, axis=-1)
 
 
+def presence(gallery: Gallery, phrases: Sequence[str], box: Box) -> Floats:
+    """The model's belief that the box shows what each phrase names.
+
+    A tight crop can be hard to recognise and a small box hard to see, so the better view counts.
+    """
+    bare = [nouns.without_article(phrase) for phrase in phrases]
+    questions = [f"Is there {nouns.article(phrase)} {phrase} in the image?" for phrase in bare]
+    shown = [gallery.views(edit, [box])[0] for edit in (views.crop, views.isolate)]
+    beliefs: Floats = gallery.agree(shown, questions).max(axis=0)
+    return beliefs
+
+
 def weigh(
     seen: Floats, cues: Sequence[Cue], boxes: Sequence[Box], size: Size, weights: Weights = WEIGHTS
 ) -> Floats:

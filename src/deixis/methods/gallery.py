@@ -9,6 +9,7 @@ from PIL import Image
 
 from deixis.core import views
 from deixis.core.boxes import Box
+from deixis.core.records import Region
 from deixis.methods.geometry import Floats
 from deixis.models.engine import Contrast, Engine, Turn, View
 
@@ -43,6 +44,9 @@ class Gallery:
             self._views.update(zip(((edit, box) for box in batch), encoded, strict=True))
         return [self._views[edit, box] for box in boxes]
 
+    def crops(self, regions: Sequence[Region]) -> list[View]:
+        return self.views(views.crop, [region.box for region in regions])
+
     def likelihoods(self, sources: Sequence[View | Contrast], turns: Sequence[Turn]) -> Floats:
         """Summed log-probabilities, of shape (sources, turns)."""
         if not sources or not turns:
@@ -50,21 +54,21 @@ class Gallery:
         scores = self.engine.score(sources, turns)
         return np.array([[math.fsum(tokens) for tokens in row] for row in scores])
 
-    def choose(self, boxes: Sequence[Box], choices: Sequence[Sequence[Turn]]) -> list[Floats]:
-        """For each list of rival answers, their shares on each box's crop: (boxes, answers)."""
+    def choose(self, shown: Sequence[View], choices: Sequence[Sequence[Turn]]) -> list[Floats]:
+        """For each list of rival answers, their shares on each view: (views, answers)."""
         turns = [turn for choice in choices for turn in choice]
-        scores = self.likelihoods(self.views(views.crop, boxes), turns)
+        scores = self.likelihoods(shown, turns)
         ends = np.cumsum([len(choice) for choice in choices], dtype=int)
         return [softmax(part) for part in np.split(scores, ends, axis=1)[:-1]]
 
-    def agree(self, boxes: Sequence[Box], questions: Sequence[str]) -> Floats:
-        """The chance of "Yes" rather than "No" on each box's crop: (boxes, questions)."""
+    def agree(self, shown: Sequence[View], questions: Sequence[str]) -> Floats:
+        """The chance of "Yes" rather than "No" on each view: (views, questions)."""
         choices = [
             [Turn(f"{question} Answer yes or no.", text=word) for word in ("Yes", "No")]
             for question in questions
         ]
-        shares = [share[:, 0] for share in self.choose(boxes, choices)]
-        return np.array(shares).reshape(len(questions), len(boxes)).T
+        shares = [share[:, 0] for share in self.choose(shown, choices)]
+        return np.array(shares).reshape(len(questions), len(shown)).T
 
 
 def softmax(scores: Floats) -> Floats:

@@ -5,9 +5,9 @@ PEOPLE = (
     "teenager, adult, guy, lady, gentleman, dude, gal, male, female, player, athlete, batter, "
     "catcher, umpire, referee, coach, goalkeeper, goalie, skier, snowboarder, surfer, skater, "
     "skateboarder, swimmer, cyclist, bicyclist, motorcyclist, biker, rider, jockey, dancer, "
-    "pedestrian, passenger, spectator, tourist, customer, shopper, student, teacher, worker, chef, "
-    "cook, waiter, waitress, doctor, nurse, soldier, officer, policeman, policewoman, cop, "
-    "firefighter, fireman, farmer, fisherman, pilot, astronaut, singer, musician, photographer, "
+    "pedestrian, passenger, spectator, tourist, customer, shopper, student, teacher, worker, "
+    "driver, chef, cook, waiter, waitress, doctor, nurse, soldier, officer, policeman, cop, "
+    "policewoman, firefighter, fireman, farmer, fisherman, pilot, astronaut, singer, photographer, "
     "businessman, businesswoman, bride, groom, mother, father, mom, dad, grandma, grandpa, owner"
 )
 
@@ -78,7 +78,7 @@ THINGS = {
     "pizza": "",
     "donut": "doughnut",
     "cake": "cupcake, cheesecake",
-    "chair": "armchair, recliner, stool, seat",
+    "chair": "armchair, recliner, stool",
     "couch": "sofa, settee, loveseat",
     "potted plant": "pottedplant, houseplant, plant",
     "bed": "",

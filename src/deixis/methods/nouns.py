@@ -10,7 +10,9 @@ from deixis.methods.lexicon import ANIMALS, OTHER_ANIMALS, PEOPLE, SPOKEN, THING
 
 _MEANINGLESS = re.compile(r"((class|label|category|id|obj|objects?|items?|default|unknown) ?)?\d*")
 _DETERMINER = re.compile(r"^(the|an?|this|that)\s+", re.IGNORECASE)
-_PORTION = re.compile(r"\b(slice|piece|half|part|bunch|pair|stack|pile|group|one)s? of (the |an? )?")
+_PORTION = re.compile(
+    r"\b(slice|piece|half|part|bunch|pair|stack|pile|group|one)s? of (the |an? )?"
+)
 # Penn Treebank tags of the words that end a noun phrase, and of those that cannot be its head.
 _ENDS_PHRASE = ("IN", "TO", "VBG", "VBN", "VBD", "VBZ", "W", "DT", "RB", "JJS", "JJR", ",")
 _NOT_A_HEAD = ("JJ", "DT", "CC", "CD", "RB", "VBG", "VBN", "VBD", "POS", "PRP", ",", ".")
@@ -39,7 +41,8 @@ def coco_classes(noun: str) -> frozenset[str]:
     """The COCO classes that a noun names, or names a kind of. Its longest known ending decides."""
     words = noun.split()
     for start in range(len(words)):
-        ending = " ".join(words[start:])
+        if (ending := " ".join(words[start:])) == "glasses":  # Worn, unless wine comes first.
+            break
         if found := _CLASSES.get(ending) or _CLASSES.get(singularize(ending)):
             return found
     return frozenset()
@@ -49,6 +52,11 @@ def coco_classes(noun: str) -> frozenset[str]:
 def kinds(noun: str) -> frozenset[str]:
     """Two objects can be called by one noun when their kinds meet: "man" and "person" can."""
     return coco_classes(noun) or frozenset(map(singularize, noun.split()[-1:]))
+
+
+def named_by(noun: str, label: str | None) -> bool:
+    """Whether an object of class `label` could be called `noun`."""
+    return bool(kinds(noun) & kinds(spoken(label) or ""))
 
 
 def is_person(noun: str) -> bool:
@@ -85,3 +93,13 @@ def head_phrase(text: str) -> str:
         if not part.startswith(_NOT_A_HEAD) or (word in _CLASSES and last):
             head = index + 1
     return " ".join(words[:head] if head else words)
+
+
+def bare_noun(text: str) -> str | None:
+    """The head noun without its adjectives: "fire hydrant" of "red fire hydrant on a street"."""
+    head = head_phrase(text)
+    words = head.split()
+    if len(words) > 1 and " ".join(words[-2:]) not in _CLASSES:
+        *modifiers, _ = tag(head)
+        words = words[-2:] if modifiers[-1][1].startswith("NN") else words[-1:]
+    return spoken(" ".join(words))

@@ -87,7 +87,9 @@ def read(text: str) -> Reading:
         counted = re.search(rf"\b({_ORDINAL})\b", before) if match["lead"] == "from " else None
         rank = _RANKS.get(match["ordinal"] or (counted[1] if counted else ""), 1)
         for word in re.findall(r"\w+", match["words"]):
-            cues.extend(Cue(way, rank) for way, words in _PLACES.items() if word in words.split("|"))
+            cues.extend(
+                Cue(way, rank) for way, words in _PLACES.items() if word in words.split("|")
+            )
             rank = 1
         return ""
 
@@ -96,7 +98,9 @@ def read(text: str) -> Reading:
         rest = re.sub(rf"\b({_ORDINAL})\b", "", rest, count=1)
     # Words of size stay in the rest, since the model can tell a little girl from a woman.
     first_phrase = _LATER_PHRASE.split(rest)[0]
-    cues += [Cue(way) for way, words in _SIZES.items() if re.search(rf"\b({words})\b", first_phrase)]
+    cues += [
+        Cue(way) for way, words in _SIZES.items() if re.search(rf"\b({words})\b", first_phrase)
+    ]
     return Reading(tuple(dict.fromkeys(cues)), " ".join(rest.split()).strip(" ,"))
 
 

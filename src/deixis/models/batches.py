@@ -45,7 +45,7 @@ def join_features(parts: Sequence[Any]) -> Any:
 
 
 def join_caches(caches: Sequence[Cache]) -> Cache:
-    """A new cache with the rows of several of equal length. Extending it leaves them as they are."""
+    """A new cache with the rows of several of equal length, which stay as they are."""
     return _rebuilt(caches, torch.cat)
 
 

@@ -42,7 +42,7 @@ class Engine:
         place = pick_device(device)
         precision = pick_dtype(place, dtype)
         remedy = "check the name and the network, or give --model a downloaded model's folder"
-        with loading("model", name, remedy):
+        with loading(name, remedy):
             processor = pretrained(AutoProcessor, name)
             if place.type == "cpu" and precision == torch.float32:
                 # Widening a mapped 16-bit file holds the file and its copy at once, which would

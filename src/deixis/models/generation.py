@@ -58,7 +58,7 @@ def _decode(backbone: Backbone, answers: list[_Answer], decoding: Decoding, ends
     groups = list(batches(lanes, shape, lambda _: len(lanes)))
     running = [(group, backbone.start([view for _, view in group])) for group in groups]
     for _ in range(decoding.max_tokens):
-        logits = {}
+        logits: dict[tuple[_Answer, View], torch.Tensor] = {}
         for group, rows in running:
             tokens = [answer.tokens[-1:] or answer.context for answer, _ in group]
             logits.update(zip(group, backbone.extend(rows, tokens)[:, -1], strict=True))

@@ -1,24 +1,30 @@
 """Fetching checkpoints, with one-line errors and without running code that they carry."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from deixis.core.errors import DeixisError, ModelError, first_line
+from huggingface_hub.utils import logging as hub_logging
+from huggingface_hub.utils.tqdm import enable_progress_bars
+from transformers.utils import logging
+
+from deixis.core.errors import DeixisError, DetectorError, ModelError, first_line
 
 
 @contextmanager
-def loading(role: str, name: str, remedy: str) -> Iterator[None]:
-    """Turn whatever goes wrong while `name` is fetched or read into a `ModelError`."""
+def loading(name: str, remedy: str, failure: type[ModelError] = ModelError) -> Iterator[None]:
+    """Turn whatever goes wrong while `name` is fetched or read into a one-line `failure`."""
+    role = "detector" if failure is DetectorError else "model"
     if name.startswith((".", "/", "~")) and not Path(name).is_dir():
-        raise ModelError(f"cannot load {role} {name!r} (no such folder); {remedy}")
+        raise failure(f"cannot load {role} {name!r} (no such folder); {remedy}")
     try:
         yield
     except DeixisError:
         raise
     except Exception as error:  # The hub, safetensors and transformers share no base class.
-        raise ModelError(
+        raise failure(
             f"cannot load {role} {name!r} ({first_line(error):.200}); {remedy}"
         ) from error
 
@@ -33,3 +39,12 @@ def weights(auto_class: Any, name: str, **options: Any) -> Any:
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"its checkpoint lacks {len(missing)} weights, such as {missing[0]}")
     return model.eval()
+
+
+def quieten_libraries() -> None:
+    """For the command line: only errors from the libraries, and progress only for downloads."""
+    hub_logging.set_verbosity_error()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    if sys.stderr.isatty():
+        enable_progress_bars()

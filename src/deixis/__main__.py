@@ -1,0 +1,3 @@
+from deixis.cli.app import main
+
+main()

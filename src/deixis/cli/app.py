@@ -1,0 +1,47 @@
+"""The `deixis` command. Its modules check their input before they import torch."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from deixis import __version__
+from deixis.cli.describe import describe
+from deixis.cli.label import demo, label
+from deixis.cli.locate import locate
+from deixis.cli.output import UNUSABLE, Notices, say
+from deixis.core.errors import DeixisError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo, label, describe, locate):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"deixis {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def deixis(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Turn boxes into checked referring expressions, and expressions back into boxes."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logging.getLogger("deixis").handlers = [Notices()]
+    try:
+        app(arguments, prog_name="deixis")
+    except DeixisError as error:
+        say(f"error: {error}")
+        sys.exit(UNUSABLE)

@@ -1,0 +1,48 @@
+"""What the pixels say about color: a second opinion that costs no model."""
+
+import numpy as np
+from PIL import Image
+
+from deixis.core.boxes import Box
+
+# Hue in degrees, saturation and value, each as (from, to). The ranges overlap on purpose: they
+# tell which names a pixel could bear under ordinary light, not which one it has.
+_RANGES = {
+    "black": ((0, 360), (0, 1), (0, 0.25)),
+    "white": ((0, 360), (0, 0.25), (0.55, 1)),
+    "gray": ((0, 360), (0, 0.25), (0.2, 0.85)),
+    "silver": ((0, 360), (0, 0.25), (0.3, 1)),
+    "brown": ((0, 50), (0.2, 1), (0.1, 0.9)),
+    "tan": ((15, 60), (0.12, 0.7), (0.4, 1)),
+    "red": ((330, 18), (0.4, 1), (0.15, 1)),
+    "orange": ((8, 45), (0.45, 1), (0.4, 1)),
+    "yellow": ((35, 75), (0.3, 1), (0.4, 1)),
+    "green": ((55, 190), (0.15, 1), (0.1, 1)),
+    "blue": ((170, 260), (0.15, 1), (0.1, 1)),
+    "purple": ((240, 335), (0.12, 1), (0.1, 1)),
+    "pink": ((290, 15), (0.12, 0.9), (0.35, 1)),
+}
+COLORS = tuple(_RANGES)
+
+
+def color_shares(image: Image.Image, box: Box) -> dict[str, float]:
+    """For each color name, the share of the box's pixels that could bear it."""
+    sample = image.resize((48, 48), Image.Resampling.NEAREST, box=box)
+    hue, saturation, value = np.asarray(sample.convert("HSV")).reshape(-1, 3).T / 255
+    shares = {}
+    for name, ((start, end), (pale, vivid), (dark, bright)) in _RANGES.items():
+        span = (end - start) % 360 or 360
+        fits = (hue * 360 - start) % 360 <= span
+        fits &= (pale <= saturation) & (saturation <= vivid) & (dark <= value) & (value <= bright)
+        shares[name] = float(fits.mean())
+    return shares
+
+
+def is_monochrome(image: Image.Image) -> bool:
+    """True of grey and sepia pictures, whose faint tint follows from brightness alone."""
+    pixels = np.asarray(image.resize((128, 128), Image.Resampling.BOX), dtype=float).reshape(-1, 3)
+    brightness = pixels.mean(axis=1)
+    tint = pixels - brightness[:, None]
+    curve = np.vander(brightness / 255, 4)
+    unexplained = tint - curve @ np.linalg.lstsq(curve, tint)[0]
+    return bool(np.abs(tint).max() < 40 and np.percentile(np.abs(unexplained), 99.9) < 6)

@@ -1,0 +1,70 @@
+"""From words to a box."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from deixis.core.options import Ranking
+from deixis.core.records import Candidate, Located, Region, Verdict
+from deixis.methods import evidence, nouns, positions
+from deixis.methods.gallery import Gallery, softmax
+from deixis.methods.geometry import Floats
+
+# The best box is found when it is this many times as likely as the next.
+CLEAR_LEAD = 2.0
+# It is absent when no view of it gets this much belief that it shows what the text names.
+PRESENT = 0.3
+
+
+def locate(gallery: Gallery, text: str, regions: Sequence[Region], ranking: Ranking) -> Located:
+    if not regions:
+        return Located(text, Verdict.ABSENT, ())
+    present = True
+    if ranking.method == "crg":
+        boxes = [region.box for region in regions]
+        scores = evidence.contrast(gallery, [text], boxes, ranking.equation, ranking.alpha)
+        chances = softmax(scores)[0]
+    else:
+        rest = positions.read(text).rest
+        head = nouns.head_phrase(rest)
+        named = [nouns.named_by(head, region.label) for region in regions]
+        # Labels rule a box out only when the text names another box's class and not its own.
+        running = [
+            index
+            for index, region in enumerate(regions)
+            if named[index] or not any(named) or not nouns.spoken(region.label)
+        ]
+        chances = np.zeros(len(regions))
+        chances[running] = rank(gallery, [text], [regions[index] for index in running])[0]
+        best = regions[int(chances.argmax())]
+        if evidence.says_more(rest, [best.label]):
+            present = evidence.presence(gallery, [rest], best.box)[0] >= PRESENT
+
+    verdict = Verdict.FOUND if leads(chances, int(chances.argmax())) else Verdict.AMBIGUOUS
+    candidates = (
+        Candidate(region.box, float(chance), region.label)
+        for region, chance in zip(regions, chances, strict=True)
+    )
+    return Located(text, verdict if present else Verdict.ABSENT, tuple(candidates))
+
+
+def rank(gallery: Gallery, texts: Sequence[str], regions: Sequence[Region]) -> Floats:
+    """The probability of each region for each text, by all the evidence: (texts, regions)."""
+    if len(regions) == 1:
+        return np.ones((len(texts), 1))
+    boxes, labels = [region.box for region in regions], [region.label for region in regions]
+    readings = [positions.read(text) for text in texts]
+    phrases = list(dict.fromkeys(r.rest for r in readings if evidence.says_more(r.rest, labels)))
+    seen = (
+        dict(zip(phrases, evidence.looks(gallery, phrases, boxes), strict=True)) if phrases else {}
+    )
+    nothing = np.zeros((len(boxes), 3))
+    size = gallery.image.size
+    return np.array(
+        [evidence.weigh(seen.get(r.rest, nothing), r.cues, boxes, size) for r in readings]
+    )
+
+
+def leads(chances: Floats, index: int) -> bool:
+    """Whether one candidate is clearly ahead of all others."""
+    return bool(chances[index] >= CLEAR_LEAD * np.delete(chances, index).max(initial=0))

@@ -1,0 +1,1 @@
+"""From a box to words. One module an aspect makes claims; `search` combines and checks them."""

@@ -1,0 +1,76 @@
+"""The color of a thing, or of what a person wears above the waist."""
+
+from collections.abc import Mapping, Sequence
+
+from deixis.core.colors import COLORS, color_shares, is_monochrome
+from deixis.core.records import Region
+from deixis.methods import nouns
+from deixis.methods.speaker.claims import Claim, Finding, Slot
+from deixis.methods.speaker.group import Group
+
+GARMENTS = ("shirt", "t-shirt", "jacket", "coat", "sweater", "hoodie", "dress", "suit", "vest")
+# Names that people give to the same color, so that neither sets an object apart from the other.
+_ALIKE = ({"gray", "silver"}, {"brown", "tan"}, {"white", "tan"}, {"white", "silver"})
+
+SURE = 0.8  # The model's belief in one color against all others,
+SURE_OF_TWO = 0.9  # or in two together,
+SECOND = 0.25  # of which the weaker has at least this.
+IN_PIXELS = 0.03  # The box must hold the color too, if only as a bicycle's frame does.
+RIVAL_BELIEF = 0.12  # A rival may have the color from this belief up,
+RIVAL_PIXELS = 0.15  # or, if it is too small to show the model, from this share of pixels.
+CLOTHES_SHOW = 0.6
+
+
+def find(group: Group) -> dict[Region, Finding]:
+    if is_monochrome(group.gallery.image):
+        return dict.fromkeys(group.targets, "the picture has no colors")
+    person = nouns.is_person(group.noun)
+    if person:
+        beliefs = group.shares("What color is the person's top?", "The top is", COLORS)
+        garments = group.shares("What is the person wearing?", "The person is wearing a", GARMENTS)
+        shown = group.gallery.agree(group.crops, ["Is the person's shirt or jacket visible?"])
+        clothed = dict(zip(group.visible, shown[:, 0] >= CLOTHES_SHOW, strict=True))
+    else:
+        beliefs = group.shares(f"What color is the {group.noun}?", f"The {group.noun} is", COLORS)
+    pixels = {member: color_shares(group.gallery.image, member.box) for member in group.members}
+
+    def may_have(rival: Region, colors: Sequence[str]) -> bool:
+        if rival not in beliefs:
+            return rival.crowd or any(pixels[rival][color] >= RIVAL_PIXELS for color in colors)
+        alike = {*colors}.union(*(pair for pair in _ALIKE if pair & {*colors}))
+        return sum(beliefs[rival][color] for color in alike) >= RIVAL_BELIEF
+
+    def finding(target: Region) -> Finding:
+        if person and not clothed[target]:
+            return "too little of its clothing shows"
+        colors = _main_colors(beliefs[target])
+        if unseen := [color for color in colors if pixels[target][color] < IN_PIXELS]:
+            return f"the model says {unseen[0]}, but the box has hardly any {unseen[0]} pixels"
+        slot, words = Slot.COLOR, " and ".join(colors)
+        if person:
+            slot, words = Slot.CLOTHING, _wearing(words, garments[target])
+        belief = sum(beliefs[target][color] for color in colors)
+        fits = [rival for rival in group.rivals(target) if may_have(rival, colors)]
+        claims = [Claim.of(slot, words, belief, fits)] if colors else []
+        return group.attributed(target, claims, "color", "it has no one clear color")
+
+    return {target: finding(target) for target in group.targets}
+
+
+def _main_colors(beliefs: Mapping[str, float]) -> list[str]:
+    first, second, *_ = sorted(beliefs, key=beliefs.__getitem__, reverse=True)
+    both = beliefs[first] + beliefs[second]
+    if beliefs[first] >= SURE or ({first, second} in _ALIKE and both >= SURE_OF_TWO):
+        return [first]
+    if both >= SURE_OF_TWO and beliefs[second] >= SECOND:
+        return sorted([first, second], key=lambda color: color == "white")  # "Black and white".
+    return []
+
+
+def _wearing(color: str, garments: Mapping[str, float]) -> str:
+    beliefs = dict(garments)
+    beliefs["shirt"] += beliefs.pop("t-shirt")
+    garment = max(beliefs, key=beliefs.__getitem__)
+    if beliefs[garment] < SURE:
+        return f"in {color}"
+    return f"in {nouns.article(color)} {color} {garment}"

@@ -1,0 +1,140 @@
+"""Where an object is, from boxes alone. Every claim holds by a clear margin against every rival."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from deixis.core.boxes import Box, Size
+from deixis.core.records import Region
+from deixis.methods.positions import ORDINALS
+from deixis.methods.speaker.claims import Claim, Slot
+
+# Lengths are shares of the picture's width or height.
+MARGIN = 0.05  # Centres differ by this at least,
+OWN_MARGIN = 0.25  # and by this share of the two boxes' mean length.
+OUTER = 0.33  # A centre this near an edge is on that side,
+ELSEWHERE = 0.47  # and one this far from it is not.
+NEARER = 1.8  # What is in the foreground is this many times as tall as what is behind.
+COUNTABLE = 1 / 6  # People do not count objects with less than this share of the target's area.
+
+
+@dataclass(frozen=True)
+class _Span:
+    """A box's extent, measured from one edge of the picture."""
+
+    near: float
+    far: float
+    crowd: bool
+
+    @property
+    def length(self) -> float:
+        return self.far - self.near
+
+    @property
+    def centre(self) -> float:
+        """For a crowd, the nearest place where a member could be."""
+        return self.near if self.crowd else (self.near + self.far) / 2
+
+    def precedes(self, other: "_Span") -> bool:
+        if other.crowd:
+            return self.centre + MARGIN <= other.near
+        margin = max(MARGIN, OWN_MARGIN * (self.length + other.length) / 2)
+        if other.centre - self.centre >= margin:
+            return self.near < other.near
+        # A far smaller rival may stand within the object's extent, if well short of its end.
+        dwarfed = other.length < self.length / 3 and self.centre <= other.centre
+        return dwarfed and other.near - self.near >= margin
+
+    @property
+    def outer(self) -> bool:
+        return self.centre <= OUTER and self.far <= 0.6
+
+
+def _span(region: Region, size: Size, side: str) -> _Span:
+    x1, y1, x2, y2 = region.box.scaled(1 / size[0], 1 / size[1])
+    ends = {
+        "left": (x1, x2),
+        "right": (1 - x2, 1 - x1),
+        "top": (y1, y2),
+        "bottom": (1 - y2, 1 - y1),
+    }
+    return _Span(*ends[side], region.crowd)
+
+
+def places(
+    target: Region, rivals: Sequence[Region], size: Size, *, grounded: bool, counting: bool
+) -> list[Claim]:
+    """Claims of place that fit the target and none of `rivals`, the most natural first.
+
+    `grounded` objects stand in a scene, where higher in the picture means farther away.
+    `counting` allows "second" and "in the middle", which need the exact set of rivals.
+    """
+    sides = ("left", "right") if grounded and rivals else ("left", "right", "top", "bottom")
+    own = {side: _span(target, size, side) for side in sides}
+    others = {side: [_span(rival, size, side) for rival in rivals] for side in sides}
+    claims = [*_zones(own, others), *_extremes(own, others)]
+    if not rivals and _central(target.box, size):
+        claims.append(Claim.of(Slot.PLACE, "in the middle"))
+    if rivals and not any(rival.crowd for rival in rivals):
+        if counting and all(rival.box.area >= COUNTABLE * target.box.area for rival in rivals):
+            claims += _counted(own, others)
+        if grounded:
+            claims += _depth(target.box, [rival.box for rival in rivals], size)
+    return list(dict.fromkeys(claims))
+
+
+def _zones(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Claim]:
+    """Sides and corners of the picture that hold the target and no rival."""
+    held = [side for side in own if own[side].outer]
+    away = {
+        side: [span.centre >= ELSEWHERE and own[side].precedes(span) for span in others[side]]
+        for side in held
+    }
+    yield from (_at(side) for side in held if all(away[side]))
+    if len(held) == 2 and all(map(any, zip(*away.values(), strict=True))):
+        yield Claim.of(Slot.PLACE, f"at the {held[1]} {held[0]}")
+
+
+def _extremes(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Claim]:
+    for side, span in own.items():
+        rest = others[side]
+        if not rest or not all(span.precedes(other) for other in rest):
+            continue
+        if side in ("left", "right"):
+            alone = span.centre < ELSEWHERE <= min(other.centre for other in rest)
+            yield _at(side) if alone else Claim.of(Slot.ORDER, f"{side}most")
+        elif all(span.far <= other.centre and span.centre <= other.near for other in rest):
+            words = {"top": ("upper", "topmost"), "bottom": ("lower", "lowest")}
+            yield Claim.of(Slot.ORDER, words[side][len(rest) > 1])
+
+
+def _counted(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Claim]:
+    before = {side: sum(s.precedes(own[side]) for s in others[side]) for side in ("left", "right")}
+    side = min(before, key=before.__getitem__)
+    if sum(before.values()) < len(others["left"]) or not 0 < before[side] < 3:
+        return
+    if before["left"] == before["right"] and abs(own["left"].centre - 0.5) < 0.25:
+        yield Claim.of(Slot.PLACE, "in the middle")
+    else:
+        yield Claim(((Slot.ORDER, ORDINALS[before[side]]), (Slot.PLACE, f"from the {side}")))
+
+
+def _depth(box: Box, rivals: Sequence[Box], size: Size) -> Iterator[Claim]:
+    def nearer(first: Box, second: Box) -> bool:
+        # A child in someone's arms is smaller and higher too, but its box lies within theirs.
+        ratio = NEARER * (2 if first.overlap(second) > second.area / 2 else 1)
+        lower = first.y2 - second.y2 >= 2 * MARGIN * size[1]
+        return lower and first.height >= ratio * second.height and first.width >= second.width
+
+    if all(nearer(box, rival) for rival in rivals) and box.height >= size[1] / 3:
+        yield Claim.of(Slot.PLACE, "in the foreground")
+    if all(nearer(rival, box) for rival in rivals):
+        yield Claim.of(Slot.PLACE, "in the background")
+
+
+def _central(box: Box, size: Size) -> bool:
+    unit = box.scaled(1 / size[0], 1 / size[1])
+    return abs(unit.cx - 0.5) <= 0.1 and abs(unit.cy - 0.5) <= 0.17 and unit.width <= 0.7
+
+
+def _at(side: str) -> Claim:
+    return Claim.of(Slot.PLACE, f"{'on' if side in ('left', 'right') else 'at'} the {side}")

@@ -1,0 +1,88 @@
+"""Object detectors: those with fixed classes, such as DETR, and those that take a phrase."""
+
+import re
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from PIL import Image
+from torchvision.ops import batched_nms
+from transformers import (
+    MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING,
+    AutoConfig,
+    AutoImageProcessor,
+    AutoModelForObjectDetection,
+    AutoModelForZeroShotObjectDetection,
+    AutoProcessor,
+)
+
+from deixis.core import views
+from deixis.core.boxes import Box
+from deixis.core.errors import DetectorError
+from deixis.models.hardware import pick_device
+from deixis.models.loading import loading, pretrained, weights
+
+# DETR's softmax scores crowd near 1. The threshold for phrases is the CRG paper's.
+CLASS_THRESHOLD = 0.7
+PHRASE_THRESHOLD = 0.3
+_SAME_OBJECT = 0.7
+
+
+@dataclass(frozen=True)
+class Detection:
+    box: Box
+    label: str
+
+
+class Detector:
+    def __init__(self, model: Any, processor: Any) -> None:
+        self._model = model
+        self._processor = processor
+        self._lock = threading.Lock()
+        self.takes_phrases = type(model.config) in MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING
+        self.classes: list[str] = [] if self.takes_phrases else [*model.config.id2label.values()]
+
+    @classmethod
+    def load(cls, name: str, device: str | None) -> "Detector":
+        place = pick_device(device)
+        remedy = "give the boxes yourself with --box, or name another model with --detector"
+        with loading(name, remedy, DetectorError):
+            kinds: tuple[Any, Any] = AutoModelForObjectDetection, AutoImageProcessor
+            if type(pretrained(AutoConfig, name)) in MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING:
+                kinds = AutoModelForZeroShotObjectDetection, AutoProcessor
+            model = weights(kinds[0], name, dtype=torch.float32)
+            return cls(model.to(place), pretrained(kinds[1], name))
+
+    def detect(self, image: Image.Image, phrase: str = "object") -> list[Detection]:
+        """Objects from left to right. A detector with fixed classes ignores the phrase."""
+        picture = views.whole(image)
+        sizes = [(image.height, image.width)]
+        with self._lock, torch.inference_mode():
+            if self.takes_phrases:
+                # Grounding DINO would split the phrase at "." and "?".
+                text = [[re.sub(r"[.?]", " ", phrase.lower()).strip()]]
+                inputs = self._processor(images=picture, text=text, return_tensors="pt")
+                found = self._processor.post_process_grounded_object_detection(
+                    self._run(inputs), threshold=PHRASE_THRESHOLD, target_sizes=sizes
+                )[0]
+                names = [phrase] * len(found["boxes"])
+            else:
+                inputs = self._processor(images=picture, return_tensors="pt")
+                found = self._processor.post_process_object_detection(
+                    self._run(inputs), threshold=CLASS_THRESHOLD, target_sizes=sizes
+                )[0]
+                names = [self._model.config.id2label[n] for n in found["labels"].tolist()]
+        groups = torch.tensor([names.index(name) for name in names], dtype=torch.long)
+        kept = batched_nms(found["boxes"].cpu(), found["scores"].cpu(), groups, _SAME_OBJECT)
+        frame = Box(0, 0, *image.size)
+        detections = [
+            Detection(box.clipped(image.size), names[index])
+            for index in kept.tolist()
+            if (box := Box(*(round(v, 1) for v in found["boxes"][index].tolist()))).overlap(frame)
+            > 1
+        ]
+        return sorted(detections, key=lambda detection: detection.box)
+
+    def _run(self, inputs: Any) -> Any:
+        return self._model(**inputs.to(self._model.device))

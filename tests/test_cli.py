@@ -1,0 +1,207 @@
+"""The commands, with tiny models: their input, output, exit status and files."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from filelock import FileLock
+
+from deixis.methods.speaker import search
+from deixis.models.engine import Engine
+
+PLAYERS = [[55, 203, 338, 778], [265, 175, 845, 780], [793, 196, 1110, 787]]
+BOXES = [part for box in PLAYERS for part in ("--box", ",".join(map(str, box)))]
+
+
+@pytest.fixture
+def folder(tmp_path, examples, monkeypatch):
+    shutil.copytree(examples, tmp_path / "data")
+    monkeypatch.chdir(tmp_path / "data")
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def label(run, folder, tiny_model):
+    return lambda *more: run("label", ".", "--out", "out", "--model", tiny_model, *more)
+
+
+def lines(folder):
+    return [
+        json.loads(line) for line in (folder / "out/expressions.jsonl").read_text().splitlines()
+    ]
+
+
+def edit(folder, change):
+    content = json.loads((folder / "instances.json").read_text())
+    change(content)
+    (folder / "instances.json").write_text(json.dumps(content))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["locate", "none.jpg", "a dog"], "does not exist"),
+        (["locate", "CREDITS.md", "a dog"], "not a picture"),
+        (["locate", "dog.jpg", "  "], "text is empty"),
+        (["locate", "dog.jpg", "dog " * 500], "shorten it"),
+        (["locate", "dog.jpg"], "needs an IMAGE and a TEXT"),
+        (["locate", "dog.jpg", "a dog", "--box", "90,90,10,10"], "reversed"),
+        (["locate", "dog.jpg", "a dog", "--equation", "3"], "add --method crg"),
+        (["locate", "dog.jpg", "a dog", "--label", "dog"], "without boxes"),
+        (["locate", "--batch", "instances.json"], "one JSON object a line"),
+        (["describe", "dog.jpg", "--box", "9,9,9,90"], "empty"),
+        (["describe", "dog.jpg", "--box", "900,9,990,90"], "outside the 640x962"),
+        (["describe", "dog.jpg", "--by", "smell"], "unknown aspect 'smell'"),
+        (["label", "none.json", "--out", "out"], "No such file"),
+        (["label", ".", "--out", "dog.jpg"], "cannot write to"),
+        (["demo", "--device", "abacus"], "choose cpu"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_model_loads(run, folder, arguments, cause):
+    result = run(*arguments, "--model", "./no-model")
+    assert (result.status, result.out) == (2, "")
+    [line] = result.err.splitlines()
+    assert cause in line
+
+
+@pytest.mark.parametrize("model", ["./nowhere", ".", "not a model name"])
+def test_a_model_that_cannot_be_loaded_gets_one_line_and_binds_no_folder(run, label, model):
+    result = run("label", ".", "--out", "out", "--model", model)
+    [line] = result.err.splitlines()
+    assert result.status == 2
+    assert f"cannot load model {model!r}" in line
+    assert "--model" in line
+    assert label("--limit", 1).status == 0
+
+
+def test_a_detector_that_cannot_be_loaded_names_the_ways_round(run, folder, monkeypatch):
+    monkeypatch.setattr("deixis.methods.proposals.PHRASE_DETECTOR", "./nowhere")
+    result = run("locate", "dog.jpg", "the leash", "--model", "./no-model")
+    [line] = result.err.splitlines()
+    assert result.status == 2
+    assert all(part in line for part in ("cannot load detector", "--box", "--detector"))
+
+
+def test_a_phrase_detector_proposes_boxes_for_the_head_noun(run, folder, tiny_model, tiny_detector):
+    models = "--model", tiny_model, "--detector", tiny_detector
+    [result] = run("locate", "dog.jpg", "the lamp on the left", "--json", *models).json()
+    assert {candidate["label"] for candidate in result["candidates"]} == {"lamp"}
+    x1, y1, x2, y2 = result["box"]
+    assert 0 <= x1 < x2 <= 640
+    assert 0 <= y1 < y2 <= 962
+
+
+def test_help_and_bad_input_do_not_import_torch():
+    code = "import sys, deixis.cli.app; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_batch_answers_every_line_in_order(run, folder, tiny_model, monkeypatch, tmp_path):
+    good = {"image": "soccer.jpg", "boxes": PLAYERS, "labels": ["person"] * 3}
+    requests = [
+        json.dumps({"id": "a", "text": "the person on the right", **good}),
+        json.dumps({"id": 2, "text": "a dog", "image": "none.jpg"}),
+        "",
+        "{not json",
+        json.dumps({"id": 4, "image": "soccer.jpg"}),
+        json.dumps({"id": 5, "text": "x", **good, "boxes": [[9, 9, 1, 1]] * 3}),
+        json.dumps({"id": 6, "text": "x", "image": "dog.jpg", "boxes": []}),
+        json.dumps({"id": 7, "text": "the ball", **good, "labels": ["man", "sports_ball", "man"]}),
+    ]
+    (folder / "batch.jsonl").write_bytes("\r\n".join(requests).encode("utf-8-sig"))
+    monkeypatch.chdir(tmp_path)
+    result = run("locate", "--batch", "data/batch.jsonl", "--model", tiny_model)
+    answers = result.json()
+    assert [answer["id"] for answer in answers] == ["a", 2, None, 4, 5, 6, 7]
+    assert ["error" in answer for answer in answers] == [False, *[True] * 4, False, False]
+    assert (result.status, len(result.err.splitlines())) == (1, 4)
+    first = answers[0]
+    assert (first["index"], first["box"], first["verdict"]) == (2, PLAYERS[2], "found")
+    assert [candidate["box"] for candidate in first["candidates"]] == PLAYERS
+    assert (answers[-2]["verdict"], answers[-2]["index"]) == ("absent", None)
+    assert [candidate["probability"] for candidate in answers[-1]["candidates"]] == [0, 1, 0]
+
+
+def test_describe_prints_a_line_for_each_box(run, folder, tiny_model):
+    more = *["--label", "player"] * 3, "--no-detect", "--by", "location", "--json"
+    result = run("describe", "soccer.jpg", *BOXES, *more, "--model", tiny_model)
+    assert [line["expressions"][0]["text"] for line in result.json()] == [
+        "the player on the left",
+        "the player in the middle",
+        "the player on the right",
+    ]
+
+
+def test_label_writes_a_line_for_every_object_and_encodes_each_view_once(
+    label, folder, monkeypatch
+):
+    encoded, encode = [], Engine.encode
+
+    def spy(engine, images):
+        encoded.extend(image.tobytes() for image in images)
+        return encode(engine, images)
+
+    monkeypatch.setattr(Engine, "encode", spy)
+    result = label()
+    assert result.status == 0
+    assert "3/3 images, 0:00:00 left" in result.err
+    assert "of 11 objects in 3 images" in result.out
+    assert [line["object_id"] for line in lines(folder)] == list(range(1, 12))
+    player = lines(folder)[1]
+    assert list(player) == ["image", "object_id", "label", "box", "expressions", "declined"]
+    assert (player["image"], player["label"], player["box"]) == ("soccer.jpg", "person", PLAYERS[1])
+    assert len(encoded) == len(set(encoded)) >= 11
+
+
+def test_bad_images_are_named_and_retried_while_the_rest_goes_on(
+    label, folder, examples, monkeypatch
+):
+    (folder / "soccer.jpg").write_bytes(b"broken")
+    describe = search.describe
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            search, "describe", lambda g, r, by: 1 / 0 if len(r) == 2 else describe(g, r, by)
+        )
+        result = label()
+    assert result.status == 1
+    assert "failed: soccer.jpg: " in result.err
+    assert "failed: dog.jpg: ZeroDivisionError" in result.err
+    assert [line["object_id"] for line in lines(folder)] == [9, 10, 11]
+    shutil.copy(examples / "soccer.jpg", folder)
+    assert label().status == 0
+    assert sorted(line["object_id"] for line in lines(folder)) == list(range(1, 12))
+
+
+def test_a_run_cut_off_anywhere_ends_like_a_whole_one(label, folder):
+    label()
+    path = folder / "out/expressions.jsonl"
+    whole = path.read_bytes()
+    newline = whole.index(b"\n")
+    for cut in (0, 5, newline, newline + 1, len(whole) - 9, len(whole)):
+        path.write_bytes(whole[:cut])
+        assert label().status == 0
+        assert path.read_bytes() == whole
+
+
+def test_earlier_results_are_never_overwritten_or_mixed(label, folder):
+    label()
+    before = lines(folder)
+    assert "made with by None, not 'color'" in label("--by", "color").err
+    with FileLock(folder / "out/.lock"):
+        assert "another process" in label().err
+    edit(folder, lambda content: content["annotations"][0].update(bbox=[1, 1, 99, 99]))
+    assert "failed: soccer.jpg: its boxes or labels differ" in label().err
+    edit(folder, lambda content: content["images"][1].update(file_name="other.jpg"))
+    assert "holds results for 'dog.jpg'" in label().err
+    (folder / "out/run.json").write_text('{"format_version": 2, "settings": {}}')
+    assert "newer Deixis" in label().err
+    (folder / "out/run.json").unlink()
+    assert "not a Deixis run's" in label().err
+    assert lines(folder) == before
+
+
+def test_names_from_a_dataset_cannot_command_the_terminal(label, folder):
+    edit(folder, lambda content: content["images"][0].update(file_name="\x1b[2J[red]a\n.jpg"))
+    assert "failed: \\x1b[2J[red]a\\n.jpg: " in label("--limit", 1).err

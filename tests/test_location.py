@@ -1,0 +1,121 @@
+"""Claims of place and size, and the listener's reading of them. Neither needs a model."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from strategies import SIZE, boxes
+
+from deixis import Aspect, Box
+from deixis.core.records import Region
+from deixis.methods import listener
+from deixis.methods.gallery import Gallery
+from deixis.methods.speaker import location, search, shape
+from deixis.methods.speaker.claims import phrase
+from deixis.methods.speaker.group import Group
+
+BLANK = Gallery(Image.new("RGB", SIZE), lambda: pytest.fail("the model is not needed"))
+
+
+def row(*lefts, top=200, side=60, label="cup"):
+    return [Region(x, Box(x, top, x + side, top + side), label) for x in lefts]
+
+
+def said(regions):
+    described = search.describe(BLANK, regions, (Aspect.LOCATION,))
+    return [d.expressions[0].text if d.expressions else d.declined[0].reason for d in described]
+
+
+def test_a_row_is_counted_from_its_nearer_end():
+    assert said(row(20, 150, 290, 430, 560)) == [
+        "the leftmost cup",
+        "the second cup from the left",
+        "the cup in the middle",
+        "the second cup from the right",
+        "the rightmost cup",
+    ]
+
+
+def test_other_classes_are_no_rivals():
+    regions = [*row(100, 500), *row(20, label="traffic_cone")]
+    assert said(regions) == [
+        "the cup on the left",
+        "the cup on the right",
+        "the traffic cone on the left",
+    ]
+
+
+def test_a_narrow_margin_is_declined():
+    assert said(row(100, 115))[0] == "no location sets it apart from object 115"
+
+
+@pytest.mark.parametrize(
+    ("rival", "reason"),
+    [
+        (Region(5, Box(10, 220, 18, 228), "cup"), "it is too small to describe"),
+        (Region(5, Box(10, 200, 600, 260), "cup", crowd=True), "it is a crowd, not one object"),
+    ],
+)
+def test_specks_and_crowds_are_rivals_but_not_targets(rival, reason):
+    first, _, last = said([*row(100, 500), rival])
+    assert first.startswith("no location sets it apart")
+    assert last == reason
+
+
+@given(st.lists(boxes(200), min_size=1, max_size=6), st.booleans())
+def test_every_claim_of_place_is_true_and_given_to_one_object(drawn, grounded):
+    regions = [Region(index, box) for index, box in enumerate(drawn)]
+    texts = []
+    for target in regions:
+        rivals = [region for region in regions if region != target]
+        box, others = target.box, [rival.box for rival in rivals]
+        on_left, on_right = sum(o.cx < box.cx for o in others), sum(o.cx > box.cx for o in others)
+        truths = {
+            "the x on the left": box.cx < 320 and on_left == 0,
+            "the x on the right": box.cx > 320 and on_right == 0,
+            "the leftmost x": on_left == 0,
+            "the rightmost x": on_right == 0,
+            "the x in the middle": on_left == on_right and 160 < box.cx < 480,
+            "the second x from the left": on_left == 1,
+            "the third x from the right": on_right == 2,
+            "the x at the top": box.cy < 240 and all(o.cy >= box.cy for o in others),
+            "the lowest x": all(o.cy <= box.cy for o in others),
+            "the x at the bottom left": box.cx < 320 and box.cy > 240,
+        }
+        for claim in location.places(target, rivals, SIZE, grounded=grounded, counting=True):
+            texts.append(phrase("x", [claim]))
+            assert truths.get(texts[-1], True), texts[-1]
+    assert len(set(texts)) == len(texts)
+
+
+@pytest.mark.parametrize(
+    ("text", "index"),
+    [
+        ("left", 0),
+        ("the cup on the right", 3),
+        ("second cup from the left", 1),
+        ("the second from the right", 2),
+        ("the top cup", 2),
+    ],
+)
+def test_the_listener_reads_places(text, index):
+    regions = [*row(20, 200), *row(360, top=40), *row(540)]
+    assert listener.rank(BLANK, [text], regions)[0].argmax() == index
+
+
+@pytest.mark.parametrize(
+    ("noun", "first", "second", "expected"),
+    [
+        ("cup", (20, 20, 200, 200), (300, 20, 380, 100), ["the larger cup", "the smaller cup"]),
+        ("cup", (20, 20, 120, 120), (300, 20, 390, 110), []),
+        ("cup", (20, 20, 200, 200), (560, 20, 640, 100), []),  # Cut off by the edge.
+        ("cup", (20, 20, 200, 200), (150, 20, 230, 100), []),  # Perhaps behind the other.
+        ("man", (20, 20, 120, 400), (300, 150, 380, 400), ["the taller man", "the shorter man"]),
+        ("man", (20, 20, 120, 400), (300, 50, 340, 200), []),  # Farther away, not shorter.
+    ],
+)
+def test_size_is_claimed_only_where_boxes_show_it(noun, first, second, expected):
+    regions = [Region(1, Box(*first), noun), Region(2, Box(*second), noun)]
+    group = Group(BLANK, noun, regions, regions, regions)
+    claims = [claim for r in regions for claim in shape.sizes(group, r, group.rivals(r))]
+    assert [phrase(noun, [claim]) for claim in claims] == expected

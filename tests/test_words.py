@@ -1,0 +1,119 @@
+import pytest
+
+from deixis import Aspect, InputError
+from deixis.core.aspects import parse_aspects
+from deixis.methods import nouns, positions
+from deixis.methods.speaker.action import activity_in
+
+
+@pytest.mark.parametrize(
+    ("text", "cues", "rest"),
+    [
+        ("", [], ""),
+        ("The man on the left.", [("left", 1)], "the man"),
+        ("right girl", [("right", 1)], "girl"),
+        ("the leftmost person in red", [("left", 1)], "the person in red"),
+        ("the person on the right holding a cup", [("right", 1)], "the person holding a cup"),
+        ("the second zebra from the right", [("right", 2)], "the zebra"),
+        ("3rd from left", [("left", 3)], ""),
+        ("donut in the top left corner", [("top", 1), ("left", 1)], "donut"),
+        ("the bus closest to the camera", [("front", 1)], "the bus"),
+        ("the cat on the left side of the picture", [("left", 1)], "the cat"),
+        ("a cow on the right next to a barn", [("right", 1)], "a cow next to a barn"),
+        ("the smaller dog", [("small", 1)], "the smaller dog"),
+    ],
+)
+def test_words_of_place_become_cues(text, cues, rest):
+    reading = positions.read(text)
+    assert ([(cue.direction, cue.rank) for cue in reading.cues], reading.rest) == (cues, rest)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "man holding his left arm",
+        "man to the left of the bus",
+        "zebra facing right",
+        "girl in a red top",
+        "cake with cherries on top",
+        "the chair right behind the cat",
+        "man holding a large pizza",
+        "the cat in front of the tv",
+    ],
+)
+def test_the_same_words_about_something_else_are_no_cue(text):
+    assert positions.read(text) == positions.Reading((), text)
+
+
+@pytest.mark.parametrize(
+    ("text", "classes"),
+    [
+        ("the player in blue", {"person"}),
+        ("a tall woman holding a cup", {"person"}),
+        ("a man rides a horse", {"person"}),
+        ("the dog's owner", {"person"}),
+        ("puppies", {"dog"}),
+        ("the sofa", {"couch"}),
+        ("orange cat", {"cat"}),
+        ("the orange", {"orange"}),
+        ("the hot dog", {"hot dog"}),
+        ("small teddy bear", {"teddy bear"}),
+        ("the black and white bus", {"bus"}),
+        ("a slice of pizza", {"pizza"}),
+        ("the soccer ball", {"sports ball"}),
+        ("the lamp behind the sofa", set()),
+        ("the car door", set()),
+        ("the glasses", set()),
+    ],
+)
+def test_the_head_noun_picks_the_class(text, classes):
+    assert nouns.coco_classes(nouns.head_phrase(text)) == classes
+
+
+@pytest.mark.parametrize(
+    ("label", "words"),
+    [
+        (None, None),
+        ("0", None),
+        ("class_12", None),
+        ("traffic_cone", "traffic cone"),
+        ("Hard-Hat", "hard hat"),
+        ("FireTruck", "fire truck"),
+        ("sports ball", "ball"),
+        ("Käse", "käse"),
+    ],
+)
+def test_class_names_become_words(label, words):
+    assert nouns.spoken(label) == words
+
+
+def test_rivals_are_whatever_one_noun_could_name():
+    assert nouns.named_by("man", "Person")
+    assert nouns.named_by("cone", "traffic_cones")
+    assert not nouns.named_by("dog", "hot dog")
+    assert not nouns.named_by("dog", None)
+
+
+@pytest.mark.parametrize(
+    ("answer", "activity"),
+    [
+        ("", None),
+        ("eating pizza", "eating pizza"),
+        ("standing and holding a cup in his hand", "holding a cup"),
+        ("riding a horse while smiling", "riding a horse"),
+        ("flying in this image", "flying"),
+        ("wearing a hat", None),
+        ("holding something", None),
+        ("sitting on the", None),
+        ("a chef", None),
+    ],
+)
+def test_only_visible_actions_are_taken_from_an_answer(answer, activity):
+    assert activity_in(answer) == activity
+
+
+def test_aspects_are_read_as_people_type_them():
+    both = (Aspect.COLOR, Aspect.ACTION)
+    assert parse_aspects("Action, colour") == parse_aspects(["action", "color"]) == both
+    with pytest.raises(InputError, match="unknown aspect 'smell'; choose from color"):
+        parse_aspects("color,smell")
