@@ -1,4 +1,4 @@
-"""Measure the listener on a referring dataset, and fit its six weights.
+"""Measure the listener on a referring dataset, and fit its five weights.
 
     python benchmarks/listener.py DATASET --images 60 --cache evidence.jsonl
 
@@ -24,7 +24,7 @@ from scipy.optimize import minimize
 from deixis.core.boxes import Box, Size
 from deixis.data.coco import read_coco
 from deixis.data.scenes import Scene
-from deixis.methods import evidence, nouns, positions
+from deixis.methods import evidence, listener, nouns, positions
 from deixis.methods.evidence import Weights
 from deixis.methods.gallery import Gallery, softmax
 from deixis.methods.geometry import Floats
@@ -42,6 +42,8 @@ class Item:
     cues: tuple[positions.Cue, ...]
     looks: Floats
     equations: dict[str, Floats]
+    presence: tuple[float, float]
+    """Belief that the target shows its expression, and a class that the image has no box of."""
 
     @classmethod
     def read(cls, row: dict[str, Any]) -> "Item":
@@ -50,18 +52,22 @@ class Item:
         equations = {name: np.array(row[name]) for name in ("eq2", "eq3")}
         boxes = [Box(*box) for box in row["boxes"]]
         size = (row["size"][0], row["size"][1])
-        return cls(row["image"], size, boxes, row["target"], reading.cues, looks, equations)
+        presence = (row["present"], row["absent"])
+        return cls(
+            row["image"], size, boxes, row["target"], reading.cues, looks, equations, presence
+        )
 
     def probabilities(self, weights: Weights) -> Floats:
         return evidence.weigh(self.looks, self.cues, self.boxes, self.size, weights)
 
 
 def gather(
-    scene: Scene, refs: list[dict[str, Any]], engine: Callable[[], Engine]
+    scene: Scene, refs: list[dict[str, Any]], classes: set[str], engine: Callable[[], Engine]
 ) -> Iterator[dict[str, Any]]:
     opened = scene.open()
     gallery = Gallery(opened.image, engine)
     label_of = {region.id: region.label for region in opened.regions}
+    strangers = sorted(classes - {nouns.spoken(label) for label in label_of.values()})
     for label in dict.fromkeys(label_of[ref["annotation_id"]] for ref in refs):
         regions = [region for region in opened.regions if region.label == label]
         boxes = [region.box for region in regions]
@@ -71,13 +77,18 @@ def gather(
         looks = evidence.looks(gallery, phrases, boxes)
         eq2, eq3 = (evidence.contrast(gallery, texts, boxes, number, 1.0) for number in (2, 3))
         for index, ref in enumerate(asked):
+            target = [region.id for region in regions].index(ref["annotation_id"])
+            stranger = random.Random(ref["text"]).choice(strangers)
+            present, absent = evidence.presence(gallery, [phrases[index], stranger], boxes[target])
             yield {
                 "image": scene.name,
                 "size": opened.image.size,
                 "text": ref["text"],
                 "label": label,
                 "boxes": boxes,
-                "target": [region.id for region in regions].index(ref["annotation_id"]),
+                "target": target,
+                "present": present,
+                "absent": absent,
                 "looks": looks[index].tolist(),
                 "eq2": eq2[index].tolist(),
                 "eq3": eq3[index].tolist(),
@@ -90,6 +101,7 @@ def collect(arguments: argparse.Namespace) -> list[Item]:
         ref = json.loads(line)
         refs[ref["annotation_id"]].append(ref)
     scenes = list(read_coco(arguments.dataset).scenes)
+    classes = {str(nouns.spoken(region.label)) for scene in scenes for region in scene.regions}
     random.Random(0).shuffle(scenes)
     scenes = scenes[: arguments.images]
 
@@ -99,7 +111,7 @@ def collect(arguments: argparse.Namespace) -> list[Item]:
     done = {row["image"] for row in rows}
     for scene in track([scene for scene in scenes if scene.name not in done], "Scoring"):
         asked = [ref for region in scene.regions for ref in refs[region.id]]
-        new = list(gather(scene, asked, engine))
+        new = list(gather(scene, asked, classes, engine))
         with arguments.cache.open("a") as file:
             file.writelines(json.dumps(row) + "\n" for row in new)
         rows += new
@@ -126,6 +138,15 @@ def cross_validated(items: Sequence[Item], used: Sequence[str]) -> list[Floats]:
     return [item.probabilities(fitted[fold[item.image]]) for item in items]
 
 
+def share(items: Sequence[Item], values: Floats) -> str:
+    """The mean of one value an item, with its 95% interval."""
+    _, image = np.unique([item.image for item in items], return_inverse=True)
+    hits, totals = np.bincount(image, values), np.bincount(image)
+    draws = np.random.default_rng(0).integers(len(hits), size=(2000, len(hits)))
+    low, high = np.percentile(100 * hits[draws].sum(1) / totals[draws].sum(1), [2.5, 97.5])
+    return f"{values.mean():.1%} ({low:.1f} to {high:.1f})"
+
+
 def report(name: str, items: Sequence[Item], answers: Sequence[Floats]) -> None:
     # A tie counts as a guess among the tied.
     right = np.array(
@@ -134,14 +155,10 @@ def report(name: str, items: Sequence[Item], answers: Sequence[Floats]) -> None:
             for i, p in zip(items, answers, strict=True)
         ]
     )
-    _, image = np.unique([item.image for item in items], return_inverse=True)
-    hits, totals = np.bincount(image, right), np.bincount(image)
-    draws = np.random.default_rng(0).integers(len(hits), size=(2000, len(hits)))
-    low, high = np.percentile(hits[draws].sum(1) / totals[draws].sum(1), [2.5, 97.5])
     confidence = np.array([answer.max() for answer in answers])
     bins = np.minimum((confidence * 10).astype(int), 9)
     error = np.abs(np.bincount(bins, right - confidence)).sum() / len(items)
-    print(f"| {name} | {right.mean():.1%} | {low:.1%} to {high:.1%} | {error:.3f} |", flush=True)
+    print(f"| {name} | {share(items, right)} | {error:.3f} |", flush=True)
 
 
 def main() -> None:
@@ -155,19 +172,22 @@ def main() -> None:
     items = collect(parser.parse_args())
 
     print(f"{len(items)} expressions on {len({item.image for item in items})} images\n")
-    print("| Listener | Accuracy | 95% interval | Calibration error |\n|---|---|---|---|")
+    print("| Listener | Accuracy (95% interval) | Calibration error |\n|---|---|---|")
     report("Chance", items, [softmax(np.zeros(len(item.boxes))) for item in items])
     for number in (3, 2):
         answers = [softmax(item.equations[f"eq{number}"]) for item in items]
         report(f"CRG alone, Eq. {number}", items, answers)
     everything = Weights._fields
     for name, used in {
-        "Position and size, no model": everything[3:],
-        "The three views": everything[:3],
+        "Position and size, no model": everything[2:],
+        "The three views, no geometry": everything[:2],
         "Default without CRG": everything[1:],
         "Default": everything,
     }.items():
         report(name, items, cross_validated(items, used))
+    true, stranger = (np.array([item.presence for item in items]) < listener.PRESENT).T
+    print("\nCalled absent: true expressions", share(items, true))
+    print("Called absent: classes that the image has no box of", share(items, stranger))
     print("\nFitted on all:", fit(items, everything))
 
 

@@ -50,7 +50,7 @@ def edit(folder, change):
         (["locate", "dog.jpg", "a dog", "--box", "90,90,10,10"], "reversed"),
         (["locate", "dog.jpg", "a dog", "--equation", "3"], "add --method crg"),
         (["locate", "dog.jpg", "a dog", "--label", "dog"], "without boxes"),
-        (["locate", "--batch", "instances.json"], "one JSON object a line"),
+        (["locate", "--batch", "CREDITS.md"], "one JSON object a line"),
         (["describe", "dog.jpg", "--box", "9,9,9,90"], "empty"),
         (["describe", "dog.jpg", "--box", "900,9,990,90"], "outside the 640x962"),
         (["describe", "dog.jpg", "--by", "smell"], "unknown aspect 'smell'"),
@@ -128,7 +128,7 @@ def test_describe_prints_a_line_for_each_box(run, folder, tiny_model):
     more = *["--label", "player"] * 3, "--no-detect", "--by", "location", "--json"
     result = run("describe", "soccer.jpg", *BOXES, *more, "--model", tiny_model)
     assert [line["expressions"][0]["text"] for line in result.json()] == [
-        "the player on the left",
+        "the leftmost player",
         "the player in the middle",
         "the player on the right",
     ]

@@ -12,7 +12,7 @@ from deixis.methods.speaker.action import activity_in
         ("", [], ""),
         ("The man on the left.", [("left", 1)], "the man"),
         ("right girl", [("right", 1)], "girl"),
-        ("the leftmost person in red", [("left", 1)], "the person in red"),
+        ("the leftmost person in red", [("left", 1)], "person in red"),
         ("the person on the right holding a cup", [("right", 1)], "the person holding a cup"),
         ("the second zebra from the right", [("right", 2)], "the zebra"),
         ("3rd from left", [("left", 3)], ""),

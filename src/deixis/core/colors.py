@@ -43,6 +43,7 @@ def is_monochrome(image: Image.Image) -> bool:
     pixels = np.asarray(image.resize((128, 128), Image.Resampling.BOX), dtype=float).reshape(-1, 3)
     brightness = pixels.mean(axis=1)
     tint = pixels - brightness[:, None]
-    curve = np.vander(brightness / 255, 4)
-    unexplained = tint - curve @ np.linalg.lstsq(curve, tint)[0]
+    band = (brightness // 8).astype(int)
+    usual = np.array([np.bincount(band, channel) for channel in tint.T]).T
+    unexplained = tint - usual[band] / np.bincount(band)[band, None]
     return bool(np.abs(tint).max() < 40 and np.percentile(np.abs(unexplained), 99.9) < 6)

@@ -23,15 +23,14 @@ _COUNTED_WITHIN = 1.5
 class Weights(NamedTuple):
     """Nats for each unit of evidence. `benchmarks/listener.py` fits them."""
 
-    blackout: float
+    contrast: float
     crop: float
-    isolate: float
     lean: float
     order: float
     size: float
 
 
-WEIGHTS = Weights(blackout=0.25, crop=0.25, isolate=0.25, lean=3.0, order=2.0, size=0.5)
+WEIGHTS = Weights(contrast=0.09, crop=0.54, lean=4.12, order=0.68, size=1.10)
 
 
 def contrast(
@@ -56,16 +55,19 @@ def says_more(phrase: str, labels: Sequence[str | None]) -> bool:
 
 
 def looks(gallery: Gallery, phrases: Sequence[str], boxes: Sequence[Box]) -> Floats:
-    """The model's three opinions of each box, in the order of `Weights`: (phrases, boxes, 3)."""
+    """The model's two opinions of each box, in the order of `Weights`: (phrases, boxes, 2).
+
+    The first is CRG's contrast, sharpened: the box alone against the image without it. The second
+    is the likelihood given the crop.
+    """
     bare = [nouns.without_article(phrase) for phrase in phrases]
     # The article goes into the stem, where its own likelihood adds no noise.
     turns = [Turn(CAPTION_PROMPT, f"{STEM} {nouns.article(phrase)}", phrase) for phrase in bare]
-    signs = {views.blackout: -1, views.crop: 1, views.isolate: 1}
-    scores = [
-        sign * gallery.likelihoods(gallery.views(edit, boxes), turns).T
-        for edit, sign in signs.items()
-    ]
-    return np.stack(scores, axis=-1)
+    alone, without, cropped = (
+        gallery.likelihoods(gallery.views(edit, boxes), turns).T
+        for edit in (views.isolate, views.blackout, views.crop)
+    )
+    return np.stack([alone - without, cropped], axis=-1)
 
 
 def presence(gallery: Gallery, phrases: Sequence[str], box: Box) -> Floats:
@@ -84,7 +86,7 @@ def weigh(
     seen: Floats, cues: Sequence[Cue], boxes: Sequence[Box], size: Size, weights: Weights = WEIGHTS
 ) -> Floats:
     """A probability for each box, from one phrase's row of `looks` and its cues."""
-    scores: Floats = seen @ np.array(weights[:3])
+    scores: Floats = seen @ np.array(weights[:2])
     counts = np.exp(np.minimum(scores - scores.max() + _COUNTED_WITHIN, 0))
     for cue in cues:
         scores = scores + weights.lean * geometry.lean(boxes, size, cue)

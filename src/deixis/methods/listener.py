@@ -58,7 +58,7 @@ def rank(gallery: Gallery, texts: Sequence[str], regions: Sequence[Region]) -> F
     seen = (
         dict(zip(phrases, evidence.looks(gallery, phrases, boxes), strict=True)) if phrases else {}
     )
-    nothing = np.zeros((len(boxes), 3))
+    nothing = np.zeros((len(boxes), 2))
     size = gallery.image.size
     return np.array(
         [evidence.weigh(seen.get(r.rest, nothing), r.cues, boxes, size) for r in readings]

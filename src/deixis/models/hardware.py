@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from deixis.core.errors import InputError, first_line
+from deixis.core.errors import ModelError, first_line
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -18,7 +18,7 @@ def pick_device(name: str | None = None) -> torch.device:
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(
+        raise ModelError(
             f"device {name!r} cannot be used ({first_line(error):.120}); "
             "choose cpu, cuda, cuda:N or mps, or leave --device out"
         ) from None
@@ -32,7 +32,7 @@ def pick_dtype(device: torch.device, name: str | None = None) -> torch.dtype:
     """
     if name is not None:
         if name not in DTYPES:
-            raise InputError(f"unknown precision {name!r}; choose one of {', '.join(DTYPES)}")
+            raise ModelError(f"unknown precision {name!r}; choose one of {', '.join(DTYPES)}")
         return DTYPES[name]
     if device.type == "cuda":
         with torch.cuda.device(device):
