@@ -1,10 +1,10 @@
 """Measure the listener on a referring dataset, and fit its five weights.
 
-    python benchmarks/listener.py DATASET --images 60 --cache evidence.jsonl
+    python benchmarks/listener.py DATASET --cache evidence.jsonl
 
 DATASET is a folder with `instances.json` and `refs.jsonl`. Each expression chooses among all boxes
-of its target's category. Fitted figures are cross-validated by image, and intervals come from
-resampling images.
+of its target's category. The images are shuffled; the first `--fit` give the weights, and the
+others the figures. Intervals come from resampling images.
 """
 
 import argparse
@@ -29,8 +29,6 @@ from deixis.methods.evidence import Weights
 from deixis.methods.gallery import Gallery, softmax
 from deixis.methods.geometry import Floats
 from deixis.models.engine import Engine
-
-FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ def gather(
             }
 
 
-def collect(arguments: argparse.Namespace) -> list[Item]:
+def collect(arguments: argparse.Namespace) -> list[list[Item]]:
     refs = defaultdict(list)
     for line in (arguments.dataset / "refs.jsonl").read_text().splitlines():
         ref = json.loads(line)
@@ -115,8 +113,7 @@ def collect(arguments: argparse.Namespace) -> list[Item]:
         with arguments.cache.open("a") as file:
             file.writelines(json.dumps(row) + "\n" for row in new)
         rows += new
-    names = {scene.name for scene in scenes}
-    return [Item.read(row) for row in rows if row["image"] in names]
+    return [[Item.read(row) for row in rows if row["image"] == scene.name] for scene in scenes]
 
 
 def fit(items: Sequence[Item], used: Sequence[str]) -> Weights:
@@ -130,12 +127,6 @@ def fit(items: Sequence[Item], used: Sequence[str]) -> Weights:
 
     bounds = [(0, None)] * len(used)
     return weights(minimize(loss, np.full(len(used), 0.3), bounds=bounds, tol=1e-5).x)
-
-
-def cross_validated(items: Sequence[Item], used: Sequence[str]) -> list[Floats]:
-    fold = {name: n % FOLDS for n, name in enumerate(dict.fromkeys(i.image for i in items))}
-    fitted = [fit([i for i in items if fold[i.image] != held], used) for held in range(FOLDS)]
-    return [item.probabilities(fitted[fold[item.image]]) for item in items]
 
 
 def share(items: Sequence[Item], values: Floats) -> str:
@@ -164,31 +155,35 @@ def report(name: str, items: Sequence[Item], answers: Sequence[Floats]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
-    parser.add_argument("--images", type=int, help="a seeded sample; by default all")
+    parser.add_argument("--images", type=int, help="use only so many; by default all")
+    parser.add_argument("--fit", type=int, default=60, help="images to fit on")
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
     parser.add_argument(
         "--cache", type=Path, required=True, help="one model's scores are kept here"
     )
-    items = collect(parser.parse_args())
+    arguments = parser.parse_args()
+    found = collect(arguments)
+    fitting = [item for image in found[: arguments.fit] for item in image]
+    items = [item for image in found[arguments.fit :] for item in image]
+    everything = Weights._fields
+    print(f"Fitted on {len(fitting)} expressions: {fit(fitting, everything)}")
+    print(f"Measured on {len(items)} expressions, {len(found) - arguments.fit} other images\n")
 
-    print(f"{len(items)} expressions on {len({item.image for item in items})} images\n")
     print("| Listener | Accuracy (95% interval) | Calibration error |\n|---|---|---|")
     report("Chance", items, [softmax(np.zeros(len(item.boxes))) for item in items])
     for number in (3, 2):
         answers = [softmax(item.equations[f"eq{number}"]) for item in items]
         report(f"CRG alone, Eq. {number}", items, answers)
-    everything = Weights._fields
-    for name, used in {
-        "Position and size, no model": everything[2:],
-        "The three views, no geometry": everything[:2],
-        "Default without CRG": everything[1:],
-        "Default": everything,
+    for name, weights in {
+        "Position and size, no model": fit(fitting, everything[2:]),
+        "The three views, no geometry": fit(fitting, everything[:2]),
+        "Default without its contrast": fit(fitting, everything[1:]),
+        "Default": evidence.WEIGHTS,
     }.items():
-        report(name, items, cross_validated(items, used))
+        report(name, items, [item.probabilities(weights) for item in items])
     true, stranger = (np.array([item.presence for item in items]) < listener.PRESENT).T
     print("\nCalled absent: true expressions", share(items, true))
     print("Called absent: classes that the image has no box of", share(items, stranger))
-    print("\nFitted on all:", fit(items, everything))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import pytest
 from deixis import Aspect, InputError
 from deixis.core.aspects import parse_aspects
 from deixis.methods import nouns, positions
-from deixis.methods.speaker.action import activity_in
+from deixis.methods.speaker.action import activities_in
 
 
 @pytest.mark.parametrize(
@@ -95,21 +95,23 @@ def test_rivals_are_whatever_one_noun_could_name():
 
 
 @pytest.mark.parametrize(
-    ("answer", "activity"),
+    ("answer", "activities"),
     [
-        ("", None),
-        ("eating pizza", "eating pizza"),
-        ("standing and holding a cup in his hand", "holding a cup"),
-        ("riding a horse while smiling", "riding a horse"),
-        ("flying in this image", "flying"),
-        ("wearing a hat", None),
-        ("holding something", None),
-        ("sitting on the", None),
-        ("a chef", None),
+        ("", []),
+        ("eating pizza", ["eating pizza"]),
+        ("standing and holding a cup in his hand", ["standing", "holding a cup"]),
+        ("riding a horse while smiling", ["riding a horse", "smiling"]),
+        ("holding a glass with juice in it", ["holding a glass"]),
+        ("sitting on a chair near the wall and holding a small mobile", []),
+        ("flying in this image", ["flying"]),
+        ("wearing a hat", []),
+        ("holding something", []),
+        ("sitting on the", []),
+        ("a chef", []),
     ],
 )
-def test_only_visible_actions_are_taken_from_an_answer(answer, activity):
-    assert activity_in(answer) == activity
+def test_only_visible_actions_are_taken_from_an_answer(answer, activities):
+    assert activities_in(answer) == activities
 
 
 def test_aspects_are_read_as_people_type_them():

@@ -39,11 +39,15 @@ def color_shares(image: Image.Image, box: Box) -> dict[str, float]:
 
 
 def is_monochrome(image: Image.Image) -> bool:
-    """True of grey and sepia pictures, whose faint tint follows from brightness alone."""
+    """True of grey and sepia pictures, whose faint tint follows from brightness alone.
+
+    A speck of color, such as a logo, does not count.
+    """
     pixels = np.asarray(image.resize((128, 128), Image.Resampling.BOX), dtype=float).reshape(-1, 3)
     brightness = pixels.mean(axis=1)
     tint = pixels - brightness[:, None]
     band = (brightness // 8).astype(int)
     usual = np.array([np.bincount(band, channel) for channel in tint.T]).T
     unexplained = tint - usual[band] / np.bincount(band)[band, None]
-    return bool(np.abs(tint).max() < 40 and np.percentile(np.abs(unexplained), 99.9) < 6)
+    strength, noise = (np.percentile(np.abs(part).max(axis=1), 99) for part in (tint, unexplained))
+    return bool(strength < 10 or (strength < 40 and noise < 6))

@@ -71,12 +71,13 @@ def looks(gallery: Gallery, phrases: Sequence[str], boxes: Sequence[Box]) -> Flo
 
 
 def presence(gallery: Gallery, phrases: Sequence[str], box: Box) -> Floats:
-    """The model's belief that the box shows what each phrase names.
+    """The model's belief that the box shows the head noun of each phrase.
 
-    A tight crop can be hard to recognise and a small box hard to see, so the better view counts.
+    The rest of a phrase often tells of things outside the box. A tight crop can be hard to
+    recognise and a small box hard to see, so the better of two views counts.
     """
-    bare = [nouns.without_article(phrase) for phrase in phrases]
-    questions = [f"Is there {nouns.article(phrase)} {phrase} in the image?" for phrase in bare]
+    heads = [nouns.bare_noun(phrase) or "thing" for phrase in phrases]
+    questions = [f"Is there {nouns.article(head)} {head} in the image?" for head in heads]
     shown = [gallery.views(edit, [box])[0] for edit in (views.crop, views.isolate)]
     beliefs: Floats = gallery.agree(shown, questions).max(axis=0)
     return beliefs

@@ -36,9 +36,9 @@ def locate(gallery: Gallery, text: str, regions: Sequence[Region], ranking: Rank
         ]
         chances = np.zeros(len(regions))
         chances[running] = rank(gallery, [text], [regions[index] for index in running])[0]
-        best = regions[int(chances.argmax())]
-        if evidence.says_more(rest, [best.label]):
-            present = evidence.presence(gallery, [rest], best.box)[0] >= PRESENT
+        best = int(chances.argmax())
+        if not named[best] and evidence.says_more(rest, [regions[best].label]):
+            present = evidence.presence(gallery, [rest], regions[best].box)[0] >= PRESENT
 
     verdict = Verdict.FOUND if leads(chances, int(chances.argmax())) else Verdict.AMBIGUOUS
     candidates = (

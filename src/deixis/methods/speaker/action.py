@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from deixis.core import views
 from deixis.core.records import Region
 from deixis.methods import nouns
 from deixis.methods.speaker.claims import Claim, Finding, Slot
@@ -15,19 +16,24 @@ ANIMAL_POSTURES = ("standing", "sitting", "lying down", "walking", "running", "f
 _ON_FOOT = {"standing", "walking", "running", "jumping"}
 _BEFORE_THE_NOUN = {*POSTURES, *ANIMAL_POSTURES, "sleeping", "grazing", "smiling"} - {"lying down"}
 
-SURE = 0.85  # The model's belief in a posture against the others.
-AGREED = 0.95  # Its belief in "Yes" about an activity. Small models lean towards "Yes".
-RIVAL_POSTURE = 0.1
+# Small models lean towards "Yes", most of all about their own guess. What they imagine in a
+# blurred crop they seldom confirm on a second view, the box alone at its true size.
+AGREED = 0.9
+CONFIRMED = 0.7
 RIVAL_AGREED = 0.3
+RIVAL_POSTURE = 0.1
 MIN_LENGTH = 64  # Pixels. Smaller figures get guesses.
 MAX_WORDS = 6
+_DECODING = Decoding(max_tokens=16, cutoff=0.2, stop=".,\n")
+_MAYBE_CUT_OFF = 11  # Words.
 
-_CLAUSE_END = re.compile(
-    r" (and|while|as|which|that|who|because|but|in (the|this) (image|picture|photo|\w+ground))\b.*"
+_TAIL = re.compile(
+    r" (and|as|which|that|who|because|but|in (the|this) (image|picture|photo|\w+ground))\b.*"
+    r"| with .* (in|on) it$| (in|with) (his|her|its|their|one|both) hands?$"
 )
 _NOT_AN_ACTION = re.compile(
-    r"^(wearing|being|having|doing|showing|facing|posing|trying|going|looking|enjoying)\b"
-    r"|\b(something|object|thing|image|picture|photo|camera|left|right|middle|center|front)s?\b"
+    r"^(wearing|being|having|doing|showing|facing|posing|trying|going|enjoying)\b|^looking( \w+)?$"
+    r"|\b(something|object|thing|image|picture|photo|left|right|middle|center|front|side)s?\b"
     r"|\b(a|an|the|of|on|in|with|to|at|his|her|its|their)$"
 )
 
@@ -35,53 +41,58 @@ _NOT_AN_ACTION = re.compile(
 def find(group: Group) -> dict[Region, Finding]:
     if not nouns.can_act(group.noun):
         return dict.fromkeys(group.targets, "only people and animals are described by action")
-    person = nouns.is_person(group.noun)
+    gallery, person = group.gallery, nouns.is_person(group.noun)
     subject = "person" if person else group.noun
     stem = f"The {subject} is"
     options = POSTURES if person else ANIMAL_POSTURES
     postures = group.shares(f"What is the {subject}'s posture?", stem, options)
     actors = [t for t in group.targets if max(t.box.width, t.box.height) >= MIN_LENGTH]
     proposed = _proposals(group, actors, Turn(f"What is the {subject} doing?", stem))
-    asked = list(dict.fromkeys(a for own in proposed.values() for a in own if a not in options))
-    questions = [f"Is the {subject} {activity}?" for activity in asked]
-    agreed = group.by_member(group.gallery.agree(group.crops, questions), asked)
+    questions = {a: f"Is the {subject} {a}?" for own in proposed.values() for a in own}
+    agreed = group.by_member(gallery.agree(group.crops, [*questions.values()]), [*questions])
+
+    def may_be(rival: Region, activity: str) -> bool:
+        if rival not in agreed or agreed[rival][activity] >= RIVAL_AGREED:
+            return True
+        return activity in options and _like(activity, postures[rival]) >= RIVAL_POSTURE
 
     def finding(target: Region) -> Finding:
         if target not in proposed:
             return "it is too small for an action to show"
-        rivals = group.rivals(target)
-        claims = []
-        for activity in proposed[target]:
-            if activity in asked and agreed[target][activity] >= AGREED:
-                fits = [r for r in rivals if r not in agreed or agreed[r][activity] >= RIVAL_AGREED]
-                if not _contradicts(activity, postures[target]):
-                    claims.append(
-                        Claim.of(*_worded(activity, person), agreed[target][activity], fits)
-                    )
-        posture = max(options, key=postures[target].__getitem__)
-        # The crop must show enough for the free answer to agree: a head alone "stands" too.
-        said = any(activity.startswith(posture.split()[0]) for activity in proposed[target])
-        if postures[target][posture] >= SURE and said:
-            fits = [
-                r
-                for r in rivals
-                if r not in postures or _like(posture, postures[r]) >= RIVAL_POSTURE
-            ]
-            claims.append(Claim.of(*_worded(posture, person), postures[target][posture], fits))
+        likely = [
+            activity
+            for activity in proposed[target]
+            if agreed[target][activity] >= AGREED and not _contradicts(activity, postures[target])
+        ]
+        alone = gallery.views(views.isolate, [target.box] if likely else [])
+        confirmed = gallery.agree(alone, [questions[activity] for activity in likely]).ravel()
+        claims = [
+            Claim.of(
+                *_worded(activity, person),
+                min(float(belief), agreed[target][activity]),
+                [rival for rival in group.rivals(target) if may_be(rival, activity)],
+            )
+            for activity, belief in zip(likely, confirmed, strict=True)
+            if belief >= CONFIRMED
+        ]
+        claims.sort(key=lambda claim: claim.words[0][0] is Slot.PARTICIPLE)  # These say least.
         return group.attributed(target, claims, "action", "the model is sure of no action")
 
     return {target: finding(target) for target in group.targets}
 
 
-def activity_in(answer: str) -> str | None:
-    """The short "-ing" phrase that an answer begins with, if it tells of a visible action."""
-    words = " ".join(answer.lower().split())
-    # Of "standing and holding a cup", the second part says more.
-    words = _CLAUSE_END.sub("", re.sub(r"^(standing|sitting) and (?=\w+ing )", "", words))
-    words = re.sub(r" (in|with) (his|her|its|their|one) hands?$", "", words)
-    if not re.fullmatch(rf"[a-z]{{2,}}ing( [a-z'-]+){{0,{MAX_WORDS - 1}}}", words):
-        return None
-    return None if _NOT_AN_ACTION.search(words) else words
+def activities_in(answer: str) -> list[str]:
+    """The short "-ing" phrases of an answer that tell of a visible action."""
+    words = answer.lower().split()
+    clauses = re.split(r" (?:and|while) (?=\w+ing\b)", " ".join(words))
+    if len(words) >= _MAYBE_CUT_OFF:
+        clauses = clauses[:-1] or clauses
+    return [
+        clause
+        for clause in (_TAIL.sub("", clause) for clause in clauses)
+        if re.fullmatch(rf"[a-z]{{2,}}ing( [a-z'-]+){{0,{MAX_WORDS - 1}}}", clause)
+        and not _NOT_AN_ACTION.search(clause)
+    ]
 
 
 def _proposals(group: Group, actors: list[Region], turn: Turn) -> dict[Region, list[str]]:
@@ -92,12 +103,10 @@ def _proposals(group: Group, actors: list[Region], turn: Turn) -> dict[Region, l
         if rivals := [rival for rival in group.visible if rival != actor]:
             [largest] = group.gallery.crops([max(rivals, key=lambda rival: rival.box.area)])
             requests.append((actor, Contrast(crop, largest)))
-    decoding = Decoding(max_tokens=12, cutoff=0.2, stop=".,\n")
-    answers = group.gallery.engine.generate([(source, turn) for _, source in requests], decoding)
+    answers = group.gallery.engine.generate([(source, turn) for _, source in requests], _DECODING)
     found: dict[Region, list[str]] = {actor: [] for actor in actors}
     for (actor, _), answer in zip(requests, answers, strict=True):
-        if (activity := activity_in(answer)) and activity not in found[actor]:
-            found[actor].append(activity)
+        found[actor] += [new for new in activities_in(answer) if new not in found[actor]]
     return found
 
 

@@ -18,21 +18,25 @@ SECOND = 0.25  # of which the weaker has at least this.
 IN_PIXELS = 0.03  # The box must hold the color too, if only as a bicycle's frame does.
 RIVAL_BELIEF = 0.12  # A rival may have the color from this belief up,
 RIVAL_PIXELS = 0.15  # or, if it is too small to show the model, from this share of pixels.
-CLOTHES_SHOW = 0.6
+CLOTHES_SHOW = 0.5  # Mean belief in "Yes" to these. The model names a color for a bare hand too.
+_CLOTHED = ("Is the person wearing clothes?", "Is the person's shirt or jacket visible?")
 
 
 def find(group: Group) -> dict[Region, Finding]:
-    if is_monochrome(group.gallery.image):
+    image = group.gallery.image
+    # A red kite may be the only color under a grey sky.
+    boxed = (image.crop(target.box.pixels()) for target in group.targets)
+    if is_monochrome(image) and all(map(is_monochrome, boxed)):
         return dict.fromkeys(group.targets, "the picture has no colors")
     person = nouns.is_person(group.noun)
     if person:
         beliefs = group.shares("What color is the person's top?", "The top is", COLORS)
         garments = group.shares("What is the person wearing?", "The person is wearing a", GARMENTS)
-        shown = group.gallery.agree(group.crops, ["Is the person's shirt or jacket visible?"])
-        clothed = dict(zip(group.visible, shown[:, 0] >= CLOTHES_SHOW, strict=True))
+        shown = group.gallery.agree(group.crops, _CLOTHED)
+        clothed = dict(zip(group.visible, shown.mean(axis=1) >= CLOTHES_SHOW, strict=True))
     else:
         beliefs = group.shares(f"What color is the {group.noun}?", f"The {group.noun} is", COLORS)
-    pixels = {member: color_shares(group.gallery.image, member.box) for member in group.members}
+    pixels = {member: color_shares(image, member.box) for member in group.members}
 
     def may_have(rival: Region, colors: Sequence[str]) -> bool:
         if rival not in beliefs:
@@ -44,6 +48,8 @@ def find(group: Group) -> dict[Region, Finding]:
         if person and not clothed[target]:
             return "too little of its clothing shows"
         colors = _main_colors(beliefs[target])
+        if {*colors} & {*group.noun.split()}:
+            return "its name already tells its color"
         if unseen := [color for color in colors if pixels[target][color] < IN_PIXELS]:
             return f"the model says {unseen[0]}, but the box has hardly any {unseen[0]} pixels"
         slot, words = Slot.COLOR, " and ".join(colors)

@@ -75,8 +75,11 @@ def places(
     if not rivals and _central(target.box, size):
         claims.append(Claim.of(Slot.PLACE, "in the middle"))
     if rivals and not any(rival.crowd for rival in rivals):
-        if counting and all(rival.box.area >= COUNTABLE * target.box.area for rival in rivals):
-            claims += _counted(own, others)
+        if counting:
+            # A count must come out the same whether or not the reader notices the small ones.
+            noticed = [rival for rival in rivals if rival.box.area >= COUNTABLE * target.box.area]
+            counts = {_counted(target, counted, size) for counted in (rivals, noticed)}
+            claims += filter(None, counts if len(counts) == 1 else [])
         if grounded:
             claims += _depth(target.box, [rival.box for rival in rivals], size)
     return list(dict.fromkeys(claims))
@@ -89,16 +92,16 @@ def _zones(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Cl
         side: [span.centre >= ELSEWHERE and own[side].precedes(span) for span in others[side]]
         for side in held
     }
-    yield from (_at(side) for side in held if all(away[side]))
+    yield from [_at(side) for side in held if all(away[side])][:1]
     if len(held) == 2 and all(map(any, zip(*away.values(), strict=True))):
         yield Claim.of(Slot.PLACE, f"at the {held[1]} {held[0]}")
 
 
 def _extremes(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Claim]:
-    for side, span in own.items():
-        rest = others[side]
-        if not rest or not all(span.precedes(other) for other in rest):
-            continue
+    """The first side from which the target comes first. Left and right are said most easily."""
+    firsts = [s for s in own if others[s] and all(map(own[s].precedes, others[s]))]
+    for side in firsts[:1]:
+        span, rest = own[side], others[side]
         if side in ("left", "right"):
             alone = span.centre < ELSEWHERE <= min(other.centre for other in rest)
             yield _at(side) if alone else Claim.of(Slot.ORDER, f"{side}most")
@@ -107,15 +110,17 @@ def _extremes(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator
             yield Claim.of(Slot.ORDER, words[side][len(rest) > 1])
 
 
-def _counted(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Claim]:
-    before = {side: sum(s.precedes(own[side]) for s in others[side]) for side in ("left", "right")}
+def _counted(target: Region, rivals: Sequence[Region], size: Size) -> Claim | None:
+    before = {
+        side: sum(_span(r, size, side).precedes(_span(target, size, side)) for r in rivals)
+        for side in ("left", "right")
+    }
     side = min(before, key=before.__getitem__)
-    if sum(before.values()) < len(others["left"]) or not 0 < before[side] < 3:
-        return
-    if before["left"] == before["right"] and abs(own["left"].centre - 0.5) < 0.25:
-        yield Claim.of(Slot.PLACE, "in the middle")
-    else:
-        yield Claim(((Slot.ORDER, ORDINALS[before[side]]), (Slot.PLACE, f"from the {side}")))
+    if sum(before.values()) < len(rivals) or not 0 < before[side] < 3:
+        return None
+    if before["left"] == before["right"] and abs(target.box.cx / size[0] - 0.5) < 0.25:
+        return Claim.of(Slot.PLACE, "in the middle")
+    return Claim(((Slot.ORDER, ORDINALS[before[side]]), (Slot.PLACE, f"from the {side}")))
 
 
 def _depth(box: Box, rivals: Sequence[Box], size: Size) -> Iterator[Claim]:

@@ -55,7 +55,9 @@ class Proposer:
                     continue
                 claims, left = claims + size, []
             if Aspect.LOCATION in aspects:
-                places = self._places(target, rivals, True) + self._places(target, left, False)
+                # "The second red cup" would count red cups only, and which are red is less sure.
+                places = self._places(target, rivals, counting=not claims)
+                places += self._places(target, left, counting=False)
                 phrases += [[*claims, place] for place in dict.fromkeys(places)]
             elif not left:
                 phrases.append(claims)
