@@ -45,6 +45,16 @@ def test_other_classes_are_no_rivals():
     ]
 
 
+def test_a_count_does_not_depend_on_who_is_counted():
+    regions = [*row(20, label="woman"), *row(150, 290, 430, label="man")]
+    assert not location.places(
+        regions[1], [regions[0], *regions[2:]], SIZE, grounded=True, counting=True
+    )
+    men = row(20, 150, 290, 430, label="man")
+    [second] = location.places(men[1], [men[0], *men[2:]], SIZE, grounded=True, counting=True)
+    assert phrase("man", [second]) == "the second man from the left"
+
+
 def test_a_narrow_margin_is_declined():
     assert said(row(100, 115))[0] == "no location sets it apart from object 115"
 

@@ -4,6 +4,7 @@ from deixis import Aspect, InputError
 from deixis.core.aspects import parse_aspects
 from deixis.methods import nouns, positions
 from deixis.methods.speaker.action import activities_in
+from deixis.methods.speaker.color import main_colors
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,12 @@ def test_the_head_noun_picks_the_class(text, classes):
         ("FireTruck", "fire truck"),
         ("sports ball", "ball"),
         ("Käse", "käse"),
+        ("person_2", "person"),
+        ("People", "person"),
+        ("traffic cones", "traffic cone"),
+        ("bus", "bus"),
+        ("skis", "skis"),
+        ("safety-goggles", "safety goggles"),
     ],
 )
 def test_class_names_become_words(label, words):
@@ -119,3 +126,19 @@ def test_aspects_are_read_as_people_type_them():
     assert parse_aspects("Action, colour") == parse_aspects(["action", "color"]) == both
     with pytest.raises(InputError, match="unknown aspect 'smell'; choose from color"):
         parse_aspects("color,smell")
+
+
+@pytest.mark.parametrize(
+    ("beliefs", "pixels", "colors"),
+    [
+        ({"red": 0.9, "blue": 0.1}, {}, ["red"]),
+        ({"red": 0.7, "blue": 0.3}, {"red": 0.5}, ["red"]),
+        ({"red": 0.7, "blue": 0.3}, {"red": 0.05}, []),
+        ({"gray": 0.5, "silver": 0.45}, {}, ["gray"]),
+        ({"white": 0.5, "black": 0.45}, {"white": 0.3, "black": 0.3}, ["black", "white"]),
+        ({"white": 0.5, "black": 0.45}, {"white": 0.6, "black": 0.0}, []),
+        ({"red": 0.5, "pink": 0.45}, {"red": 0.3, "pink": 0.3}, []),
+    ],
+)
+def test_a_color_must_beat_the_other_colors(beliefs, pixels, colors):
+    assert main_colors(beliefs, pixels) == colors

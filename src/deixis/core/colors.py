@@ -43,7 +43,9 @@ def is_monochrome(image: Image.Image) -> bool:
 
     A speck of color, such as a logo, does not count.
     """
-    pixels = np.asarray(image.resize((128, 128), Image.Resampling.BOX), dtype=float).reshape(-1, 3)
+    pixels = np.asarray(image.resize((128, 128), Image.Resampling.NEAREST), dtype=float).reshape(
+        -1, 3
+    )
     brightness = pixels.mean(axis=1)
     tint = pixels - brightness[:, None]
     band = (brightness // 8).astype(int)

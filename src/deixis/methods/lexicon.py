@@ -112,5 +112,4 @@ SPOKEN = {
     "pottedplant": "potted plant",
     "tvmonitor": "monitor",
     "hair drier": "hair dryer",
-    "people": "person",
 }

@@ -9,6 +9,9 @@ from textblob.en.inflect import singularize
 from deixis.methods.lexicon import ANIMALS, OTHER_ANIMALS, PEOPLE, SPOKEN, THINGS
 
 _MEANINGLESS = re.compile(r"((class|label|category|id|obj|objects?|items?|default|unknown) ?)?\d*")
+_STAYS_PLURAL = re.compile(
+    r"(ss|us|is|lens|glasses|goggles|headphones|pants|jeans|shorts|trousers|scissors|pliers)$"
+)
 _DETERMINER = re.compile(r"^(the|an?|this|that)\s+", re.IGNORECASE)
 _PORTION = re.compile(
     r"\b(slice|piece|half|part|bunch|pair|stack|pile|group|one)s? of (the |an? )?"
@@ -30,11 +33,19 @@ _CLASSES = _classes_by_word()
 _ACTORS = frozenset({"person", *ANIMALS, *OTHER_ANIMALS.split(", ")})
 
 
+@lru_cache(maxsize=4096)
 def spoken(label: str | None) -> str | None:
     """A class name as words ("Hard-Hat" is "hard hat"), or None if it names nothing ("0")."""
     split = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label or "")
     words = " ".join(re.findall(r"[^\W_]+", split.lower()))
-    return None if _MEANINGLESS.fullmatch(words) else SPOKEN.get(words, words)
+    if _MEANINGLESS.fullmatch(words):
+        return None
+    *modifiers, head = re.sub(r"( \d+)+$", "", words).split()
+    # A class is often named in the plural, and a box holds one.
+    if tag(head)[0][1] == "NNS" and not _STAYS_PLURAL.search(head):
+        head = singularize(head)
+    words = " ".join([*modifiers, head])
+    return SPOKEN.get(words, words)
 
 
 def coco_classes(noun: str) -> frozenset[str]:

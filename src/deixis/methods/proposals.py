@@ -51,10 +51,15 @@ class Proposals:
         for name in dict.fromkeys(str(region.label) for region in regions):
             try:
                 found = [d for d in self._named(name) if nouns.named_by(name, d.label)]
-            except DetectorError as error:
+            except DetectorError:
                 if self._only or nouns.coco_classes(name):
                     raise
-                log.warning("%r is checked against the given boxes only: %s", name, error)
+                log.warning(
+                    "%s cannot be loaded, so no other %s was looked for; if there is one, add it "
+                    "with --box, or name a detector with --detector",
+                    PHRASE_DETECTOR,
+                    name,
+                )
                 continue
             # Each known box accounts for one detection, so that two who overlap stay two.
             for region in known:

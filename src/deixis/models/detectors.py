@@ -46,7 +46,9 @@ class Detector:
     @classmethod
     def load(cls, name: str, device: str | None) -> "Detector":
         place = pick_device(device)
-        remedy = "give the boxes yourself with --box, or name another model with --detector"
+        remedy = (
+            "name another with --detector, or give the boxes with --box (describe: --no-detect)"
+        )
         with loading(name, remedy, DetectorError):
             kinds: tuple[Any, Any] = AutoModelForObjectDetection, AutoImageProcessor
             if type(pretrained(AutoConfig, name)) in MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING:

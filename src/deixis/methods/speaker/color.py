@@ -12,12 +12,14 @@ GARMENTS = ("shirt", "t-shirt", "jacket", "coat", "sweater", "hoodie", "dress", 
 # Names that people give to the same color, so that neither sets an object apart from the other.
 _ALIKE = ({"gray", "silver"}, {"brown", "tan"}, {"white", "tan"}, {"white", "silver"})
 
-SURE = 0.8  # The model's belief in one color against all others,
-SURE_OF_TWO = 0.9  # or in two together,
-SECOND = 0.25  # of which the weaker has at least this.
-IN_PIXELS = 0.03  # The box must hold the color too, if only as a bicycle's frame does.
+SURE = 0.8  # The model's belief in one color against all others;
+LIKELY = 0.7  # or this belief, if the color fills this share of a thing's box or a person's.
+PLENTY, PLENTY_WORN = 0.25, 0.06
+IN_PIXELS = 0.03  # The box must always hold the color, if only as a bicycle's frame does.
+# Two colors need this belief together, this for the weaker, and this share of pixels each.
+BOTH, WEAKER, EACH_IN_PIXELS = 0.9, 0.25, 0.1
 RIVAL_BELIEF = 0.12  # A rival may have the color from this belief up,
-RIVAL_PIXELS = 0.15  # or, if it is too small to show the model, from this share of pixels.
+RIVAL_PIXELS = 0.15  # or, where the model cannot be believed, from this share of pixels.
 CLOTHES_SHOW = 0.5  # Mean belief in "Yes" to these. The model names a color for a bare hand too.
 _CLOTHED = ("Is the person wearing clothes?", "Is the person's shirt or jacket visible?")
 
@@ -33,7 +35,9 @@ def find(group: Group) -> dict[Region, Finding]:
         beliefs = group.shares("What color is the person's top?", "The top is", COLORS)
         garments = group.shares("What is the person wearing?", "The person is wearing a", GARMENTS)
         shown = group.gallery.agree(group.crops, _CLOTHED)
-        clothed = dict(zip(group.visible, shown.mean(axis=1) >= CLOTHES_SHOW, strict=True))
+        for member, belief in zip(group.visible, shown.mean(axis=1), strict=True):
+            if belief < CLOTHES_SHOW:
+                del beliefs[member]
     else:
         beliefs = group.shares(f"What color is the {group.noun}?", f"The {group.noun} is", COLORS)
     pixels = {member: color_shares(image, member.box) for member in group.members}
@@ -45,9 +49,9 @@ def find(group: Group) -> dict[Region, Finding]:
         return sum(beliefs[rival][color] for color in alike) >= RIVAL_BELIEF
 
     def finding(target: Region) -> Finding:
-        if person and not clothed[target]:
+        if target not in beliefs:
             return "too little of its clothing shows"
-        colors = _main_colors(beliefs[target])
+        colors = main_colors(beliefs[target], pixels[target], PLENTY_WORN if person else PLENTY)
         if {*colors} & {*group.noun.split()}:
             return "its name already tells its color"
         if unseen := [color for color in colors if pixels[target][color] < IN_PIXELS]:
@@ -63,14 +67,21 @@ def find(group: Group) -> dict[Region, Finding]:
     return {target: finding(target) for target in group.targets}
 
 
-def _main_colors(beliefs: Mapping[str, float]) -> list[str]:
+def main_colors(
+    beliefs: Mapping[str, float], pixels: Mapping[str, float], plenty: float = PLENTY
+) -> list[str]:
+    """One color, two, or none where the model and the pixels leave it open."""
     first, second, *_ = sorted(beliefs, key=beliefs.__getitem__, reverse=True)
     both = beliefs[first] + beliefs[second]
-    if beliefs[first] >= SURE or ({first, second} in _ALIKE and both >= SURE_OF_TWO):
+    if beliefs[first] >= SURE or ({first, second} in _ALIKE and both >= BOTH):
         return [first]
-    if both >= SURE_OF_TWO and beliefs[second] >= SECOND:
-        return sorted([first, second], key=lambda color: color == "white")  # "Black and white".
-    return []
+    # Belief that is split between red and pink shows doubt. Only a sharp contrast shows stripes.
+    pair = sorted([first, second], key=lambda color: color == "white")  # "Black and white".
+    sharp = pair[1] == "white" and pair[0] not in ("gray", "silver", "tan")
+    sharp |= "black" in pair and bool({"red", "orange", "yellow"} & {*pair})
+    if sharp and both >= BOTH and beliefs[second] >= WEAKER:
+        return pair if min(pixels[color] for color in pair) >= EACH_IN_PIXELS else []
+    return [first] if beliefs[first] >= LIKELY and pixels[first] >= plenty else []
 
 
 def _wearing(color: str, garments: Mapping[str, float]) -> str:

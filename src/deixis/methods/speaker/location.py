@@ -11,6 +11,7 @@ from deixis.methods.speaker.claims import Claim, Slot
 # Lengths are shares of the picture's width or height.
 MARGIN = 0.05  # Centres differ by this at least,
 OWN_MARGIN = 0.25  # and by this share of the two boxes' mean length.
+STACKED = 0.45  # "Upper" needs more, since things side by side differ in height too.
 OUTER = 0.33  # A centre this near an edge is on that side,
 ELSEWHERE = 0.47  # and one this far from it is not.
 NEARER = 1.8  # What is in the foreground is this many times as tall as what is behind.
@@ -76,9 +77,11 @@ def places(
         claims.append(Claim.of(Slot.PLACE, "in the middle"))
     if rivals and not any(rival.crowd for rival in rivals):
         if counting:
-            # A count must come out the same whether or not the reader notices the small ones.
+            # A count must come out the same if the reader overlooks the small ones, or counts
+            # only the men when the target is a man.
             noticed = [rival for rival in rivals if rival.box.area >= COUNTABLE * target.box.area]
-            counts = {_counted(target, counted, size) for counted in (rivals, noticed)}
+            alike = [rival for rival in rivals if rival.label == target.label]
+            counts = {_counted(target, counted, size) for counted in (rivals, noticed, alike)}
             claims += filter(None, counts if len(counts) == 1 else [])
         if grounded:
             claims += _depth(target.box, [rival.box for rival in rivals], size)
@@ -104,8 +107,8 @@ def _extremes(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator
         span, rest = own[side], others[side]
         if side in ("left", "right"):
             alone = span.centre < ELSEWHERE <= min(other.centre for other in rest)
-            yield _at(side) if alone else Claim.of(Slot.ORDER, f"{side}most")
-        elif all(span.far <= other.centre and span.centre <= other.near for other in rest):
+            yield _at(side) if alone and span.far <= 0.7 else Claim.of(Slot.ORDER, f"{side}most")
+        elif all(o.centre - span.centre >= STACKED * (o.length + span.length) / 2 for o in rest):
             words = {"top": ("upper", "topmost"), "bottom": ("lower", "lowest")}
             yield Claim.of(Slot.ORDER, words[side][len(rest) > 1])
 

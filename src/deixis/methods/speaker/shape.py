@@ -16,7 +16,8 @@ _VARIED = {"dining table", "clock", "cake", "pizza", "sink", "mirror", "plate", 
 _VARIED |= {"window", "rug", "pillow", "cushion", "box", "container", "frame", "button", "tile"}
 
 SURE = 0.8
-RIVAL_BELIEF = 0.1
+SURE_OF_FAMILY = 0.9
+RIVAL_BELIEF = 0.25
 LARGER = 1.8  # In area.
 TALLER = 1.25
 _EDGE = 0.01  # A box this near the picture's edge may be cut off,
@@ -32,15 +33,17 @@ def find(group: Group) -> dict[Region, Finding]:
 
     def finding(target: Region) -> Finding:
         family = max(_FAMILIES, key=lambda names: sum(beliefs[target][name] for name in names))
-        outline = max(family, key=beliefs[target].__getitem__)
+        # A family's first word is true of all its members: a square is rectangular.
+        outline = next((name for name in family if beliefs[target][name] >= SURE), family[0])
+        belief = sum(beliefs[target][name] for name in family)
         fits = [
             rival
             for rival in group.rivals(target)
             if rival not in beliefs or sum(beliefs[rival][name] for name in family) >= RIVAL_BELIEF
         ]
-        if beliefs[target][outline] < SURE or _cut_off(group, target) or (fits and not varied):
+        if belief < SURE_OF_FAMILY or _cut_off(group, target) or (fits and not varied):
             return []
-        return [Claim.of(Slot.OUTLINE, outline, beliefs[target][outline], fits)]
+        return [Claim.of(Slot.OUTLINE, outline, belief, fits)]
 
     return {target: finding(target) for target in group.targets}
 

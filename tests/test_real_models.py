@@ -1,0 +1,118 @@
+"""End to end, with the smallest real model and DETR."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageDraw
+
+from deixis import Box, Deixis
+
+pytestmark = pytest.mark.weights
+
+MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+LEFT, BLUE, RIGHT = Box(55, 203, 338, 778), Box(265, 175, 845, 780), Box(793, 196, 1110, 787)
+BALL = Box(973, 711, 1063, 794)
+
+
+@pytest.fixture(scope="module")
+def deixis():
+    return Deixis(MODEL)
+
+
+@pytest.fixture(scope="module")
+def soccer(deixis, examples):
+    return deixis.look(examples / "soccer.jpg")
+
+
+def texts(description):
+    return [expression.text for expression in description.expressions]
+
+
+def drawn(*colors):
+    image = Image.new("RGB", (200 * len(colors), 200), "white")
+    boxes = [Box(30 + 200 * i, 30, 170 + 200 * i, 170) for i in range(len(colors))]
+    for box, color in zip(boxes, colors, strict=True):
+        ImageDraw.Draw(image).ellipse(box, color)
+    return image, boxes
+
+
+def test_the_player_in_blue_is_found_with_no_box_given(soccer):
+    located = soccer.locate("the player in blue")
+    assert located.verdict == "found"
+    assert located.box.iou(BLUE) > 0.8
+    assert {candidate.label for candidate in located.candidates} == {"person"}
+
+
+def test_crg_alone_finds_him_too(soccer):
+    boxes = [c.box for c in soccer.locate("the player").candidates if c.box.height > 400]
+    assert soccer.locate("a player in a blue shirt", boxes, method="crg").box.iou(BLUE) > 0.8
+
+
+def test_what_is_not_there_is_absent(soccer):
+    assert soccer.locate("the giraffe").verdict == "absent"
+    assert soccer.locate("the giraffe", [BALL]).verdict == "absent"
+    assert soccer.locate("the ball", [BALL]).verdict == "found"
+
+
+def test_one_box_is_described_against_rivals_that_the_detector_finds(soccer):
+    described = soccer.describe(LEFT, by="color")
+    assert (described.label, texts(described)) == ("person", [])
+    assert "no color sets it apart" in described.declined[0].reason
+    [text, *_] = texts(soccer.describe(LEFT, by="color,location"))
+    assert re.fullmatch(r"the person in (a )?red.* on the left", text)
+
+
+def test_a_ball_has_a_color_but_no_action(soccer):
+    described = soccer.describe(BALL)
+    assert "the white ball" in texts(described)
+    assert any(d.aspects == ("action",) and "animals" in d.reason for d in described.declined)
+
+
+def test_a_shared_color_is_declined_alone_and_kept_with_a_place(deixis):
+    image, boxes = drawn("red", "blue", "red")
+    first, second, third = deixis.look(image).describe_all(boxes, labels=["ball"] * 3, detect=False)
+    assert "the blue ball" in texts(second)
+    assert "the red ball" not in texts(first) + texts(third)
+    assert "the red ball on the left" in texts(first)
+    assert "no color sets it apart from object 3" in [d.reason for d in first.declined]
+
+
+def test_a_grey_photograph_gets_no_colors(deixis, soccer):
+    described = deixis.look(soccer.image.convert("L")).describe_all(
+        [BLUE], "color", labels=["person"], detect=False
+    )
+    assert described[0].declined[0].reason == "the picture has no colors"
+
+
+def test_a_meaningless_class_name_is_replaced_by_the_models_noun(soccer):
+    [described] = soccer.describe_all([BALL], "location", labels=["0"], detect=False)
+    assert described.label == "0"
+    assert re.fullmatch(r"the [a-z ]*ball on the right", texts(described)[0])
+
+
+def test_the_readme_example_runs(deixis, examples, monkeypatch, capsys):
+    [code] = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parents[1] / "README.md").read_text(), re.S
+    )
+    monkeypatch.setattr("deixis.Deixis", lambda: deixis, raising=False)
+    monkeypatch.chdir(examples)
+    exec(code, {})
+    assert "the person in the middle" in capsys.readouterr().out
+
+
+def test_the_demo_gives_each_player_a_true_expression_of_his_own(run, tmp_path):
+    result = run("demo", "--out", tmp_path, "--model", MODEL)
+    lines = [json.loads(line) for line in (tmp_path / "expressions.jsonl").read_text().splitlines()]
+    said = [(line["image"], e["text"]) for line in lines for e in line["expressions"]]
+    assert result.status == 0
+    assert len(set(said)) == len(said) >= 12
+    for line, true, false in [
+        (lines[0], "left", "blue|right|middle"),
+        (lines[1], "blue|middle", "red|left|right"),
+        (lines[2], "right", "blue|left|middle"),
+    ]:
+        assert line["expressions"]
+        assert any(re.search(true, e["text"]) for e in line["expressions"])
+        assert not any(re.search(false, e["text"]) for e in line["expressions"])
