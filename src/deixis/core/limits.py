@@ -13,14 +13,14 @@ MAX_BOXES = 1000
 
 
 def check_text(text: str) -> str:
-    """The text with its white space folded."""
+    """The text with its white space folded, and without invisible characters."""
     if not isinstance(text, str) or not any(char.isalnum() for char in text):
         raise InputError('the text is empty; say what to find, such as "the player in blue"')
     if len(text) > MAX_TEXT:
         raise InputError(f"the text has {len(text)} characters; shorten it to {MAX_TEXT}")
     if any("\ud800" <= char <= "\udfff" for char in text):
         raise InputError("the text holds bytes that are not valid Unicode; write it as UTF-8")
-    return " ".join(text.split())
+    return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
 
 
 def check_count(count: int) -> None:

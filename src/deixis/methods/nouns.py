@@ -8,7 +8,7 @@ from textblob.en.inflect import singularize
 
 from deixis.methods.lexicon import ANIMALS, OTHER_ANIMALS, PEOPLE, SPOKEN, THINGS
 
-_MEANINGLESS = re.compile(r"((class|label|category|id|obj|objects?|items?|default|unknown) ?)?\d*")
+_MEANINGLESS = re.compile(r"((class|label|category|id|obj|objects?|items?|default|unknown))?[\d ]*")
 _STAYS_PLURAL = re.compile(
     r"(ss|us|is|lens|glasses|goggles|headphones|pants|jeans|shorts|trousers|scissors|pliers)$"
 )
