@@ -55,6 +55,14 @@ def test_a_count_does_not_depend_on_who_is_counted():
     assert phrase("man", [second]) == "the second man from the left"
 
 
+def test_what_lies_across_the_picture_has_no_side():
+    regions = [
+        Region(1, Box(0, 200, 640, 480), "table"),
+        Region(2, Box(50, 100, 320, 210), "table"),
+    ]
+    assert said(regions)[0] == "the table at the bottom"
+
+
 def test_a_narrow_margin_is_declined():
     assert said(row(100, 115))[0] == "no location sets it apart from object 115"
 

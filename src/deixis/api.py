@@ -53,7 +53,7 @@ class Deixis:
         return Photo(Gallery(picture, self.engine), proposals)
 
     def engine(self) -> Engine:
-        """The loaded model, for scoring and generation of your own."""
+        """Load the model now, unless it is loaded. The result is internal to Deixis."""
         with self._lock:
             if self._loaded is None:
                 self._loaded = Engine.load(self._model, self._device, self._dtype)

@@ -63,4 +63,4 @@ class Budget:
         if device.type == "cuda":
             memory = torch.cuda.get_device_properties(device).total_memory
             return cls(images=8, tokens=2048, context=memory // 2**23, cache_bytes=memory // 10)
-        return cls(images=2, tokens=384, context=1024, cache_bytes=256 * 2**20)
+        return cls(images=2, tokens=256, context=768, cache_bytes=192 * 2**20)

@@ -12,8 +12,9 @@ from deixis.methods.speaker.claims import Claim, Slot
 MARGIN = 0.05  # Centres differ by this at least,
 OWN_MARGIN = 0.25  # and by this share of the two boxes' mean length.
 STACKED = 0.45  # "Upper" needs more, since things side by side differ in height too.
-OUTER = 0.33  # A centre this near an edge is on that side,
+OUTER = 0.3  # A centre this near an edge is on that side,
 ELSEWHERE = 0.47  # and one this far from it is not.
+ACROSS = 0.85  # What is this long lies across the picture, and has no side.
 NEARER = 1.8  # What is in the foreground is this many times as tall as what is behind.
 COUNTABLE = 1 / 6  # People do not count objects with less than this share of the target's area.
 
@@ -102,11 +103,13 @@ def _zones(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Cl
 
 def _extremes(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Claim]:
     """The first side from which the target comes first. Left and right are said most easily."""
-    firsts = [s for s in own if others[s] and all(map(own[s].precedes, others[s]))]
+    sides = [side for side in own if others[side] and own[side].length < ACROSS]
+    firsts = [side for side in sides if all(map(own[side].precedes, others[side]))]
     for side in firsts[:1]:
         span, rest = own[side], others[side]
         if side in ("left", "right"):
-            alone = span.centre < ELSEWHERE <= min(other.centre for other in rest)
+            nearest = min(other.centre for other in rest)
+            alone = span.centre + MARGIN <= ELSEWHERE <= nearest
             yield _at(side) if alone and span.far <= 0.7 else Claim.of(Slot.ORDER, f"{side}most")
         elif all(o.centre - span.centre >= STACKED * (o.length + span.length) / 2 for o in rest):
             words = {"top": ("upper", "topmost"), "bottom": ("lower", "lowest")}
