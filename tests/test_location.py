@@ -63,6 +63,11 @@ def test_what_lies_across_the_picture_has_no_side():
     assert said(regions)[0] == "the table at the bottom"
 
 
+@pytest.mark.parametrize("label", ["labels", "Käse", "safety_glasses", "狗", "7 up", "TV/monitor"])
+def test_objects_of_any_one_class_are_rivals(label):
+    assert said(row(100, 115, label=label))[0] == "no location sets it apart from object 115"
+
+
 def test_a_narrow_margin_is_declined():
     assert said(row(100, 115))[0] == "no location sets it apart from object 115"
 

@@ -96,7 +96,8 @@ def groups(gallery: Gallery, scene: Sequence[Region], targets: Sequence[Region])
     by_noun: dict[str, list[Region]] = {}
     for target in targets:
         by_noun.setdefault(str(target.label), []).append(target)
-    return [
-        Group(gallery, noun, own, [r for r in scene if nouns.named_by(noun, r.label)], scene)
-        for noun, own in by_noun.items()
-    ]
+
+    def members(noun: str) -> list[Region]:
+        return [region for region in scene if nouns.kinds(noun) & nouns.kinds(str(region.label))]
+
+    return [Group(gallery, noun, own, members(noun), scene) for noun, own in by_noun.items()]
