@@ -79,6 +79,15 @@ def test_a_shared_color_is_declined_alone_and_kept_with_a_place(deixis):
     assert "no color sets it apart from object 3" in [d.reason for d in first.declined]
 
 
+def test_two_colors_are_not_cut_down_to_the_first(deixis):
+    image, box = Image.new("RGB", (200, 200), "green"), Box(30, 30, 170, 170)
+    image.paste("blue", box)
+    for top in range(50, 170, 40):
+        image.paste("yellow", (30, top, 170, top + 20))
+    [described] = deixis.look(image).describe_all([box], "color", labels=["flag"], detect=False)
+    assert texts(described) == ["the blue and yellow flag"]
+
+
 def test_a_grey_photograph_gets_no_colors(deixis, soccer):
     described = deixis.look(soccer.image.convert("L")).describe_all(
         [BLUE], "color", labels=["person"], detect=False

@@ -1,5 +1,6 @@
 """The color of a thing, or of what a person wears above the waist."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from deixis.core.colors import COLORS, color_shares, is_monochrome
@@ -7,6 +8,7 @@ from deixis.core.records import Region
 from deixis.methods import nouns
 from deixis.methods.speaker.claims import Claim, Finding, Slot
 from deixis.methods.speaker.group import Group
+from deixis.models.engine import Turn
 
 GARMENTS = ("shirt", "t-shirt", "jacket", "coat", "sweater", "hoodie", "dress", "suit", "vest")
 # Names that people give to the same color, so that neither sets an object apart from the other.
@@ -18,6 +20,7 @@ PLENTY, PLENTY_WORN = 0.25, 0.06
 IN_PIXELS = 0.03  # The box must always hold the color, if only as a bicycle's frame does.
 # Two colors need this belief together, this for the weaker, and this share of pixels each.
 BOTH, WEAKER, EACH_IN_PIXELS = 0.9, 0.25, 0.1
+GOES_ON = 0.4  # The chance that an answer goes on to a second color.
 RIVAL_BELIEF = 0.12  # A rival may have the color from this belief up,
 RIVAL_PIXELS = 0.15  # or, where the model cannot be believed, from this share of pixels.
 CLOTHES_SHOW = 0.5  # Mean belief in "Yes" to these. The model names a color for a bare hand too.
@@ -39,7 +42,7 @@ def find(group: Group) -> dict[Region, Finding]:
             if belief < CLOTHES_SHOW:
                 del beliefs[member]
     else:
-        beliefs = group.shares(f"What color is the {group.noun}?", f"The {group.noun} is", COLORS)
+        beliefs = group.shares(*_asked(group.noun), COLORS)
     pixels = {member: color_shares(image, member.box) for member in group.members}
 
     def may_have(rival: Region, colors: Sequence[str]) -> bool:
@@ -52,6 +55,8 @@ def find(group: Group) -> dict[Region, Finding]:
         if target not in beliefs:
             return "too little of its clothing shows"
         colors = main_colors(beliefs[target], pixels[target], PLENTY_WORN if person else PLENTY)
+        if len(colors) == 1 and not person:
+            colors += _second_color(group, target, colors[0], pixels[target])
         if {*colors} & {*group.noun.split()}:
             return "its name already tells its color"
         if unseen := [color for color in colors if pixels[target][color] < IN_PIXELS]:
@@ -82,6 +87,21 @@ def main_colors(
     if sharp and both >= BOTH and beliefs[second] >= WEAKER:
         return pair if min(pixels[color] for color in pair) >= EACH_IN_PIXELS else []
     return [first] if beliefs[first] >= LIKELY and pixels[first] >= plenty else []
+
+
+def _asked(noun: str) -> tuple[str, str]:
+    return f"What color is the {noun}?", f"The {noun} is"
+
+
+def _second_color(
+    group: Group, target: Region, first: str, pixels: Mapping[str, float]
+) -> list[str]:
+    """The color that the model goes on to name, if any: "black" may begin "black and white"."""
+    question, stem = _asked(group.noun)
+    others = [c for c in COLORS if c != first and pixels[c] >= EACH_IN_PIXELS]
+    turns = [Turn(question, f"{stem} {first}", f"and {color}") for color in others]
+    [scores] = group.gallery.likelihoods(group.gallery.crops([target]), turns)
+    return [others[scores.argmax()]] if others and math.exp(scores.max()) >= GOES_ON else []
 
 
 def _wearing(color: str, garments: Mapping[str, float]) -> str:
