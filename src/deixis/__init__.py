@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from deixis.core.aspects import Aspect
 from deixis.core.boxes import Box
 from deixis.core.errors import DeixisError, InputError, ModelError
+from deixis.core.guided import Answer, Grounding, Phrase, Scores
 from deixis.core.records import Candidate, Declined, Description, Expression, Located, Verdict
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 __version__ = version("deixis")
 __all__ = [
+    "Answer",
     "Aspect",
     "Box",
     "Candidate",
@@ -21,10 +23,13 @@ __all__ = [
     "DeixisError",
     "Description",
     "Expression",
+    "Grounding",
     "InputError",
     "Located",
     "ModelError",
     "Photo",
+    "Phrase",
+    "Scores",
     "Verdict",
 ]
 

@@ -1,33 +1,52 @@
 """The Python interface: `Deixis` holds the models, and a `Photo` holds one image's views."""
 
-import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from PIL import Image
 
 from deixis.core.aspects import parse_aspects
 from deixis.core.boxes import BoxLike
 from deixis.core.errors import InputError
+from deixis.core.guided import Answer, Grounding, Scores
 from deixis.core.images import ImageLike, load_image
-from deixis.core.limits import check_regions, check_text
-from deixis.core.options import DEFAULT_MODEL, Method, Ranking
+from deixis.core.limits import (
+    MAX_CAPTION,
+    check_areas,
+    check_captions,
+    check_question,
+    check_regions,
+    check_text,
+)
+from deixis.core.options import (
+    DEFAULT_MODEL,
+    DEFAULT_SEGMENTER,
+    Asking,
+    Basis,
+    Method,
+    Ranking,
+    Reduce,
+    Scoring,
+    Variant,
+)
 from deixis.core.records import Description, Located
-from deixis.methods import listener
+from deixis.methods import ask, grounding, listener, score, variants
 from deixis.methods.gallery import Gallery
 from deixis.methods.proposals import Proposals
 from deixis.methods.speaker import search
 from deixis.methods.speaker.group import with_nouns
-from deixis.models.detectors import Detector
 from deixis.models.engine import Engine
+from deixis.models.library import Library
 
 
 class Deixis:
     """A vision-language model and detectors, each loaded when it is first needed.
 
     `model` and `detector` are hub names or folders. Without `detector`, nouns that COCO knows go
-    to DETR and all others to Grounding DINO. `device` ("cpu", "cuda:1", "mps") and `dtype`
-    ("float32", "bfloat16", "float16") default to the best that the machine has.
+    to DETR and all others to Grounding DINO. `segmenter` serves the methods that use masks.
+    `device` ("cpu", "cuda:1", "mps") and `dtype` ("float32", "bfloat16", "float16") default to
+    the best that the machine has.
     """
 
     def __init__(
@@ -35,35 +54,35 @@ class Deixis:
         model: str = DEFAULT_MODEL,
         *,
         detector: str | None = None,
+        segmenter: str = DEFAULT_SEGMENTER,
         device: str | None = None,
         dtype: str | None = None,
     ) -> None:
-        self._model = str(model)
-        self._only_detector = None if detector is None else str(detector)
-        self._device = device
-        self._dtype = dtype
-        self._lock = threading.Lock()
-        self._loaded: Engine | None = None
-        self._detectors: dict[str, Detector] = {}
+        only = None if detector is None else str(detector)
+        self._models = Library(str(model), only, str(segmenter), device, dtype)
+
+    @classmethod
+    def from_transformers(
+        cls,
+        model: Any,
+        processor: Any,
+        *,
+        detector: str | None = None,
+        segmenter: str = DEFAULT_SEGMENTER,
+    ) -> "Deixis":
+        """Use a model and processor that are already loaded. Neither is copied or changed."""
+        deixis = cls(detector=detector, segmenter=segmenter, device=str(model.device))
+        deixis._models.adopt(model, processor)
+        return deixis
 
     def look(self, image: ImageLike) -> "Photo":
         """Open a path, a PIL image, or an RGB array of height x width x 3. EXIF is applied."""
         picture = load_image(image)
-        proposals = Proposals(picture, self._detector, self._only_detector)
-        return Photo(Gallery(picture, self.engine), proposals)
+        return Photo(Gallery(picture, self.engine), Proposals(picture, self._models))
 
     def engine(self) -> Engine:
         """Load the model now, unless it is loaded. The result is internal to Deixis."""
-        with self._lock:
-            if self._loaded is None:
-                self._loaded = Engine.load(self._model, self._device, self._dtype)
-            return self._loaded
-
-    def _detector(self, name: str) -> Detector:
-        with self._lock:
-            if name not in self._detectors:
-                self._detectors[name] = Detector.load(name, self._device)
-            return self._detectors[name]
+        return self._models.engine()
 
 
 class Photo:
@@ -90,17 +109,94 @@ class Photo:
         method: Method = "combined",
         equation: int = 2,
         alpha: float = 1.0,
+        noun: str | None = None,
     ) -> Located:
         """The box that `text` refers to, among `boxes` or else among detected ones.
 
         `labels`, one for each box, rule out boxes of other classes. `method="crg"` ranks by
-        Contrastive Region Guidance alone, with the paper's `equation` 2 or 3 and strength `alpha`.
+        Contrastive Region Guidance alone, with the paper's `equation` 2 or 3 and strength `alpha`;
+        "overlay" and "detector" are the paper's baselines. `noun` is what the detector looks for,
+        by default the text's head noun.
         """
         text, ranking = check_text(text), Ranking(method, equation, alpha)
         regions = check_regions(boxes, labels, self.image.size)
         if regions is None:
-            regions = self._proposals.candidates(text)
+            regions = self._proposals.candidates(text, noun and check_text(noun))
         return listener.locate(self._gallery, text, regions, ranking)
+
+    def ground(
+        self,
+        caption: str,
+        boxes: Iterable[BoxLike] | None = None,
+        *,
+        labels: Sequence[str | None] | None = None,
+        method: Method = "combined",
+        equation: int = 2,
+        alpha: float = 1.0,
+    ) -> Grounding:
+        """The box of each noun phrase of `caption`. The other arguments are those of `locate`."""
+        caption, ranking = check_text(caption, MAX_CAPTION), Ranking(method, equation, alpha)
+        regions = check_regions(boxes, labels, self.image.size)
+        phrases = grounding.ground(
+            self._gallery, self._proposals, caption, lambda _: ranking, regions
+        )
+        return Grounding(caption, phrases)
+
+    def ask(
+        self,
+        question: str,
+        boxes: BoxLike | Iterable[BoxLike] | None = None,
+        *,
+        masks: ImageLike | Iterable[ImageLike] | None = None,
+        blackout: ImageLike | None = None,
+        method: Variant = "auto",
+        alpha: float = 1.0,
+        cutoff: float = 0.1,
+        max_tokens: int = 256,
+        temperature: float = 0.0,
+        seed: int = 0,
+        stream: ask.Stream | None = None,
+    ) -> Answer:
+        """A guided answer about `boxes` and `masks`, or else about what the question names.
+
+        `alpha` is the strength of the guidance, and 0 is the plain model. Tokens less than
+        `cutoff` times as likely as the unguided favourite are never chosen. `blackout` is a copy
+        of the image with the regions already blacked out. `stream` is called with each new piece
+        of the answer; it must not use the model itself.
+        """
+        asking = Asking(method, alpha, cutoff, max_tokens, temperature, seed)
+        question, areas = check_question(question), check_areas(boxes, masks, self.image.size)
+        copy = None if blackout is None else load_image(blackout)
+        return ask.ask(self._gallery, self._proposals, question, areas, asking, copy, stream)
+
+    def score(
+        self,
+        texts: str | Iterable[str],
+        boxes: BoxLike | Iterable[BoxLike] | None = None,
+        *,
+        masks: ImageLike | Iterable[ImageLike] | None = None,
+        method: Variant = "auto",
+        alpha: float = 1.0,
+        equation: int = 2,
+        reduce: Reduce = "mean",
+        by: Basis | None = None,
+        explain: bool = True,
+    ) -> Scores:
+        """How well each text fits, guided by `boxes` and `masks` or else by what the texts name.
+
+        `by` is "caption" (forced decoding), "yes" (the probability of "Yes") or "both". With
+        `explain=False`, no views are spent on which region each phrase rests on.
+        """
+        scoring = Scoring(method, alpha, equation, reduce, by)
+        captions, areas = check_captions(texts), check_areas(boxes, masks, self.image.size)
+        return score.score(self._gallery, self._proposals, captions, areas, scoring, explain)
+
+    def views(self, result: Answer | Scores) -> list[Image.Image]:
+        """The pictures behind a result: the one shown, then those it was guided away from."""
+        pair = variants.PLAIN
+        if result.settings.alpha:
+            pair = variants.pair(result.settings.method, result.regions, self._proposals)
+        return [picture.of(self.image) for picture in (pair.shown, *pair.against)]
 
     def describe(
         self,

@@ -7,10 +7,13 @@ from typing import Annotated
 import typer
 
 from deixis import __version__
+from deixis.cli.ask import ask
 from deixis.cli.describe import describe
+from deixis.cli.eval import commands as benchmarks
 from deixis.cli.label import demo, label
-from deixis.cli.locate import locate
+from deixis.cli.locate import ground, locate
 from deixis.cli.output import UNUSABLE, Notices, say
+from deixis.cli.score import score
 from deixis.core.errors import DeixisError
 
 app = typer.Typer(
@@ -19,8 +22,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, label, describe, locate):
+for command in (demo, label, describe, locate, ground, ask, score):
     app.command()(command)
+app.add_typer(benchmarks.app, name="eval")
 
 
 def _show_version(wanted: bool) -> None:

@@ -13,7 +13,7 @@ from deixis.cli.progress import progress
 from deixis.core.options import DEFAULT_MODEL
 from deixis.data.coco import BoxFormat, read_coco
 from deixis.data.scenes import Frame, Scene
-from deixis.runs.folder import RunFolder
+from deixis.runs.folder import LABELS, RunFolder
 from deixis.runs.summary import Summary, summarize
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def label(
     data = read_coco(dataset, images, box_format)
     annotated = [scene for scene in data.scenes if scene.regions or scene.problems]
     settings = {"model": model, "by": aspects and ",".join(aspects)}
-    with RunFolder.open(out, settings) as folder:
+    with RunFolder.open(out, settings, LABELS) as folder:
         deixis = options.start(model, None, device, dtype)
         from deixis.runs.label import LabelRun
 
@@ -87,9 +87,9 @@ def label(
 
     if as_json:
         faults = {"failed_images": failed, "skipped_records": skipped}
-        show_json({"output": str(folder.expressions), **asdict(summary), **faults})
+        show_json({"output": str(folder.results), **asdict(summary), **faults})
     else:
-        _show(summary, folder.expressions)
+        _show(summary, folder.results)
     if failed or skipped:
         say(
             f"{counted(failed, 'image')} failed and {counted(skipped, 'record')} skipped; see above"

@@ -1,41 +1,44 @@
-"""`deixis locate`."""
+"""`deixis locate` and `deixis ground`."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deixis.cli import options
-from deixis.cli.output import SOME_FAILED, say, show, show_json
-from deixis.core.errors import DetectorError, InputError
+from deixis.cli import batch, options
+from deixis.cli.output import places, say, show, show_json
+from deixis.core.errors import InputError
 from deixis.core.images import load_image
-from deixis.core.limits import check_regions, check_text
+from deixis.core.limits import MAX_CAPTION, check_regions, check_text
 from deixis.core.options import DEFAULT_MODEL, Method, Ranking
-from deixis.core.records import Located
-from deixis.data.requests import BadRequest, LocateRequest, read_requests
+from deixis.data.requests import LocateRequest, read_requests
 
 if TYPE_CHECKING:
-    from deixis.api import Deixis
+    from deixis.api import Photo
 
-Result = dict[str, Any]
+RankBy = Annotated[
+    Method,
+    typer.Option(
+        help="All evidence, Contrastive Region Guidance alone, or a baseline: the likelihood "
+        "with the box drawn in, or the detector's own score."
+    ),
+]
+Equation = Annotated[int, typer.Option(help="With --method crg: the paper's Eq. 2 or 3.")]
+Alpha = Annotated[float, typer.Option(help="With --method crg: guidance strength.")]
 
 
 def locate(
-    image: Annotated[Path | None, typer.Argument(help="A picture.")] = None,
+    image: options.Image = None,
     text: Annotated[str | None, typer.Argument(help="What to find.")] = None,
     boxes: options.Boxes = None,
     labels: options.Labels = None,
-    method: Annotated[
-        Method, typer.Option(help="All evidence, or Contrastive Region Guidance alone.")
-    ] = "combined",
-    equation: Annotated[int, typer.Option(help="With --method crg: the paper's Eq. 2 or 3.")] = 2,
-    alpha: Annotated[float, typer.Option(help="With --method crg: guidance strength.")] = 1.0,
-    batch: Annotated[
-        Path | None,
-        typer.Option(help="JSON Lines of id, image, text and optional boxes and labels."),
+    noun: Annotated[
+        str | None, typer.Option(help="What the detector looks for. [default: the head noun]")
     ] = None,
+    method: RankBy = "combined",
+    equation: Equation = 2,
+    alpha: Alpha = 1.0,
+    requests: options.Batch = None,
     as_json: options.Json = False,
     model: options.Model = DEFAULT_MODEL,
     detector: options.Detector = None,
@@ -44,69 +47,76 @@ def locate(
 ) -> None:
     """Find the box that a text refers to, among given or detected ones.
 
+    A --batch line has id, image, text, and optional boxes and labels.
+
     Example: deixis locate soccer.jpg "the player in blue"
     """
-    ranking = Ranking(method, equation, alpha)
-    if batch is not None:
-        if image or boxes or labels:
-            raise InputError("--batch takes images, texts and boxes from its file; leave them out")
-        requests = read_requests(batch)
-        _show_batch(_answers(options.start(model, detector, device, dtype), requests, ranking))
-        return
+    settings = {**asdict(Ranking(method, equation, alpha)), "noun": noun}
+    if requests is not None:
+
+        def answer(photo: "Photo", asked: LocateRequest) -> batch.Result:
+            return photo.locate(asked.text, asked.boxes, labels=asked.labels, **settings).to_dict()
+
+        batch.refuse_beside_batch(image, boxes, labels)
+        lines = read_requests(requests, LocateRequest)
+        return batch.run(options.start(model, detector, device, dtype), lines, answer)
     if image is None or text is None:
         raise InputError("locate needs an IMAGE and a TEXT, or --batch FILE")
     check_text(text)
     picture = load_image(image)
     check_regions(boxes, labels, picture.size)
     photo = options.start(model, detector, device, dtype).look(picture)
-    located = photo.locate(text, boxes, labels=labels, **asdict(ranking))
+    located = photo.locate(text, boxes, labels=labels, **settings)
     if as_json:
-        show_json(located.to_dict())
-    else:
-        _show(located)
-
-
-def _show(located: Located) -> None:
+        return show_json(located.to_dict())
     show(f"{located.verdict}: {located.box or 'the detector found no candidate'}")
     for candidate in sorted(located.candidates, key=lambda c: -c.probability):
         show(f"  {candidate.probability:.2f}  {candidate.box}  {candidate.label or ''}".rstrip())
+    return None
 
 
-def _answers(
-    deixis: "Deixis", requests: Sequence[LocateRequest | BadRequest], ranking: Ranking
-) -> Iterator[tuple[int, Result]]:
-    """Each request's index and result, an image at a time so that it is encoded once."""
-    by_image: dict[str, list[tuple[int, LocateRequest]]] = {}
-    for index, request in enumerate(requests):
-        if isinstance(request, BadRequest):
-            yield index, asdict(request)
-        else:
-            by_image.setdefault(request.image, []).append((index, request))
-    for image, own in by_image.items():
-        photo = None
-        for index, request in own:
-            try:
-                photo = photo or deixis.look(image)
-                result = photo.locate(
-                    request.text, request.boxes, labels=request.labels, **asdict(ranking)
-                ).to_dict()
-            except (InputError, DetectorError) as error:
-                result = {"error": str(error)}
-            yield index, {"id": request.id, **result}
+def ground(
+    image: options.Image = None,
+    caption: Annotated[str | None, typer.Argument(help="A text about the picture.")] = None,
+    boxes: options.Boxes = None,
+    labels: options.Labels = None,
+    method: RankBy = "combined",
+    equation: Equation = 2,
+    alpha: Alpha = 1.0,
+    requests: options.Batch = None,
+    as_json: options.Json = False,
+    model: options.Model = DEFAULT_MODEL,
+    detector: options.Detector = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+) -> None:
+    """Find the box of every noun phrase of a caption.
 
+    A --batch line is as for locate.
 
-def _show_batch(answers: Iterator[tuple[int, Result]]) -> None:
-    """Print results in the order of their requests, each as soon as those before it are done."""
-    waiting: dict[int, Result] = {}
-    shown = failed = 0
-    for index, answer in answers:
-        waiting[index] = answer
-        while (result := waiting.pop(shown, None)) is not None:
-            shown += 1
-            show_json(result)
-            if "error" in result:
-                failed += 1
-                name = "" if result["id"] is None else f"request {result['id']!r}: "
-                say(f"failed: {name}{result['error']}")
-    if failed:
-        raise typer.Exit(SOME_FAILED)
+    Example: deixis ground soccer.jpg "A player in blue runs after a ball"
+    """
+    settings = asdict(Ranking(method, equation, alpha))
+    if requests is not None:
+
+        def answer(photo: "Photo", asked: LocateRequest) -> batch.Result:
+            return photo.ground(asked.text, asked.boxes, labels=asked.labels, **settings).to_dict()
+
+        batch.refuse_beside_batch(image, boxes, labels)
+        lines = read_requests(requests, LocateRequest)
+        return batch.run(options.start(model, detector, device, dtype), lines, answer)
+    if image is None or caption is None:
+        raise InputError("ground needs an IMAGE and a CAPTION, or --batch FILE")
+    check_text(caption, MAX_CAPTION)
+    picture = load_image(image)
+    check_regions(boxes, labels, picture.size)
+    photo = options.start(model, detector, device, dtype).look(picture)
+    grounding = photo.ground(caption, boxes, labels=labels, **settings)
+    if not grounding.phrases:
+        say("note: the caption has no noun phrase; to find one thing, use locate")
+    if as_json:
+        return show_json(grounding.to_dict())
+    width = max((len(phrase.text) for phrase in grounding.phrases), default=0)
+    for phrase in grounding.phrases:
+        show(f"{phrase.text:{width}}  {places(phrase)}")
+    return None

@@ -3,7 +3,14 @@
 import json
 import logging
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+
+from PIL import Image
+
+from deixis.core.errors import InputError
+from deixis.core.guided import Phrase
 
 SOME_FAILED = 1
 UNUSABLE = 2
@@ -11,6 +18,12 @@ UNUSABLE = 2
 
 def show(line: str = "") -> None:
     print(_printable(line, sys.stdout.encoding), flush=True)
+
+
+def show_piece(text: str) -> None:
+    """Part of a text that may have several lines."""
+    lines = (_printable(line, sys.stdout.encoding) for line in text.expandtabs(4).split("\n"))
+    print("\n".join(lines), end="", flush=True)
 
 
 def show_json(value: Any) -> None:
@@ -23,6 +36,23 @@ def say(line: str) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def places(phrase: Phrase) -> str:
+    missing = "no region" if phrase.searched else "not looked for"
+    return " ".join(map(str, phrase.boxes)) or missing
+
+
+def save_views(views: Sequence[Image.Image], folder: Path, name: str) -> None:
+    """The first is the picture shown, and the others those that guidance pushed away from."""
+    roles = ["shown", *(f"against-{number}" for number in range(1, len(views)))]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for view, role in zip(views, roles, strict=True):
+            view.save(path := folder / f"{name}-{role}.png")
+            say(f"note: saved {path}")
+    except OSError as error:
+        raise InputError(f"cannot write to {folder} ({error.strerror}); choose another") from None
 
 
 class Notices(logging.Handler):

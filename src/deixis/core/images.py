@@ -39,13 +39,19 @@ def load_image(source: ImageLike) -> Image.Image:
 
 def read_image(path: Path) -> tuple[Image.Image, int]:
     """The upright RGB image in a file, and the EXIF orientation that it was stored with."""
+    image, orientation = open_image(path)
+    return _to_rgb(image), orientation
+
+
+def open_image(path: Path) -> tuple[Image.Image, int]:
+    """Like `read_image`, with the file's own channels and depth."""
     name = f"image {str(path)!r}"
     try:
         # Pillow warns of large pictures and odd metadata, and refuses the really huge.
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
             orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
             image.load()
-            return _to_rgb(ImageOps.exif_transpose(image)), orientation
+            return ImageOps.exif_transpose(image), orientation
     except FileNotFoundError:
         raise InputError(f"{name} does not exist; check the path") from None
     except UnidentifiedImageError:

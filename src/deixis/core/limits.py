@@ -1,26 +1,57 @@
 """Bounds on one request, and the checks that run before any model is loaded."""
 
+import os
+import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
+
+from PIL import Image
 
 from deixis.core.boxes import Box, BoxLike, Size
 from deixis.core.errors import InputError
+from deixis.core.images import ImageLike
+from deixis.core.masks import Area, Mask
 from deixis.core.records import Region
 
 MAX_TEXT = 1000
 """Characters in an expression."""
+MAX_CAPTION = 4000
+"""Characters in a text to score or ground."""
+MAX_QUESTION = 20_000
+"""Characters in a question."""
+MAX_ANSWER = 8192
+"""Tokens in an answer."""
+MAX_TEXTS = 1000
+"""Texts to score on one image."""
 MAX_BOXES = 1000
 """Boxes in one image."""
 
 
-def check_text(text: str) -> str:
+def check_text(text: str, limit: int = MAX_TEXT) -> str:
     """The text with its white space folded, and without invisible characters."""
+    return " ".join(_visible(text, limit).split())
+
+
+def check_question(text: str) -> str:
+    """Like `check_text`, but lines stay lines, as in a multiple choice."""
+    return "\n".join(_visible(text, MAX_QUESTION).strip().splitlines())
+
+
+def check_captions(texts: str | Iterable[str]) -> list[str]:
+    captions = [texts] if isinstance(texts, str) else list(texts)
+    if not 0 < len(captions) <= MAX_TEXTS:
+        raise InputError(f"{len(captions)} texts to score; give from 1 to {MAX_TEXTS}")
+    return [check_text(text, MAX_CAPTION) for text in captions]
+
+
+def _visible(text: str, limit: int) -> str:
     if not isinstance(text, str) or not any(char.isalnum() for char in text):
-        raise InputError('the text is empty; say what to find, such as "the player in blue"')
-    if len(text) > MAX_TEXT:
-        raise InputError(f"the text has {len(text)} characters; shorten it to {MAX_TEXT}")
+        raise InputError("the text is empty; give at least one word")
+    if len(text) > limit:
+        raise InputError(f"the text has {len(text)} characters; shorten it to {limit}")
     if any("\ud800" <= char <= "\udfff" for char in text):
         raise InputError("the text holds bytes that are not valid Unicode; write it as UTF-8")
-    return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
+    return unicodedata.normalize("NFC", "".join(c for c in text if c.isprintable() or c.isspace()))
 
 
 def check_count(count: int) -> None:
@@ -46,3 +77,25 @@ def check_regions(
         Region(number, Box.parse(box).inside(size), None if label is None else str(label))
         for number, (box, label) in enumerate(zip(boxes, labels, strict=True), 1)
     ]
+
+
+def check_areas(
+    boxes: BoxLike | Iterable[BoxLike] | None,
+    masks: ImageLike | Iterable[ImageLike] | None,
+    size: Size,
+) -> list[Area]:
+    """A user's regions, each once: a box or several, and then a mask or several."""
+    some_boxes: list[Any] = (
+        [boxes] if isinstance(boxes, str) else [*(() if boxes is None else boxes)]
+    )
+    if len(some_boxes) == 4 and all(map(_is_number, some_boxes)):
+        some_boxes = [some_boxes]
+    one_mask = isinstance(masks, str | os.PathLike | Image.Image) or getattr(masks, "ndim", 0) == 2
+    some_masks: list[Any] = [masks] if one_mask else [*(() if masks is None else masks)]  # type: ignore[misc]
+    check_count(len(some_boxes) + len(some_masks))
+    areas: list[Area] = [Box.parse(box).inside(size) for box in some_boxes]
+    return list(dict.fromkeys([*areas, *(Mask.parse(mask, size) for mask in some_masks)]))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) or getattr(value, "ndim", None) == 0

@@ -18,6 +18,8 @@ class Region:
     box: Box
     label: str | None = None
     crowd: bool = False
+    score: float | None = None
+    """The confidence of the detector that found it."""
 
 
 class Verdict(StrEnum):

@@ -1,8 +1,9 @@
-"""The edited pictures that a model is shown. Each takes an RGB image and a box in its pixels."""
+"""The edited pictures that a model is shown. Each takes an RGB image and areas in its pixels."""
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
-from deixis.core.boxes import Box
+from deixis.core.boxes import Box, Size
+from deixis.core.masks import Area, Mask, box_of, enclosing
 
 # Whole-image views are shrunk to this, so that a model with native resolution does not spend
 # thousands of tokens on each view of a phone photograph.
@@ -14,29 +15,26 @@ CROP_MARGIN = 0.04
 CROP_ASPECT = 3
 
 
-def whole(image: Image.Image) -> Image.Image:
+def whole(image: Image.Image, *_: Area) -> Image.Image:
     """The image, at most `MAX_SIDE` long."""
     return _resized(image, min(max(image.size), MAX_SIDE))
 
 
-def blackout(image: Image.Image, box: Box) -> Image.Image:
-    """`whole` with the box painted black: CRG's mask(I, b)."""
+def blackout(image: Image.Image, *areas: Area) -> Image.Image:
+    """`whole` with each area painted black: CRG's mask(I, b)."""
     view = whole(image)
-    view.paste("black", _in_view(box, image, view))
+    view.paste("black", mask=stencil(image.size, view.size, *areas))
     return view
 
 
-def isolate(image: Image.Image, box: Box) -> Image.Image:
-    """`whole` with everything but the box painted black."""
-    full = whole(image)
-    region = _in_view(box, image, full)
-    view = Image.new("RGB", full.size)
-    view.paste(full.crop(region), region)
-    return view
+def isolate(image: Image.Image, *areas: Area) -> Image.Image:
+    """`whole` with everything but the areas painted black."""
+    return _on_black(whole(image), image.size, areas)
 
 
-def crop(image: Image.Image, box: Box) -> Image.Image:
-    """The box with a thin margin, between `CROP_SIDE` and `MAX_SIDE` long."""
+def crop(image: Image.Image, *areas: Area) -> Image.Image:
+    """The box around the areas with a thin margin, between `CROP_SIDE` and `MAX_SIDE` long."""
+    box = enclosing(areas)
     half_width = max(box.width, box.height / CROP_ASPECT) * (0.5 + CROP_MARGIN)
     half_height = max(box.height, box.width / CROP_ASPECT) * (0.5 + CROP_MARGIN)
     grown = Box(
@@ -46,17 +44,34 @@ def crop(image: Image.Image, box: Box) -> Image.Image:
     return _resized(view, min(max(*view.size, CROP_SIDE), MAX_SIDE))
 
 
+def cutout(image: Image.Image, *areas: Area) -> Image.Image:
+    """`crop` with what lies between the areas, or around a mask, painted black."""
+    return crop(_on_black(image, image.size, areas), *areas)
+
+
 def square(image: Image.Image) -> Image.Image:
     """The image padded with grey to a square, which a centre crop leaves whole."""
     side = max(image.size)
     return ImageOps.pad(image, (side, side), color=(127, 127, 127))
 
 
+def stencil(image: Size, view: Size, *areas: Area) -> Image.Image:
+    """A one-bit picture of a view's size that is set in the areas, which are in `image` pixels."""
+    result = Image.new("1", view)
+    for area in areas:
+        x1, y1, x2, y2 = box_of(area).scaled(view[0] / image[0], view[1] / image[1]).pixels()
+        if isinstance(area, Mask):
+            result.paste(1, (x1, y1), area.stencil().resize((x2 - x1, y2 - y1)))
+        else:
+            ImageDraw.Draw(result).rectangle((x1, y1, x2 - 1, y2 - 1), fill=1)
+    return result
+
+
+def _on_black(view: Image.Image, size: Size, areas: tuple[Area, ...]) -> Image.Image:
+    return Image.composite(view, Image.new("RGB", view.size), stencil(size, view.size, *areas))
+
+
 def _resized(image: Image.Image, longest: int) -> Image.Image:
     scale = longest / max(image.size)
     width, height = (max(round(side * scale), 1) for side in image.size)
     return image.resize((width, height), Image.Resampling.BICUBIC)
-
-
-def _in_view(box: Box, image: Image.Image, view: Image.Image) -> tuple[int, int, int, int]:
-    return box.scaled(view.width / image.width, view.height / image.height).pixels()

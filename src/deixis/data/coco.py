@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 from deixis.core.boxes import OVERSHOOT, Box, Size
 from deixis.core.errors import InputError
 from deixis.core.records import ObjectId, Region
-from deixis.data.fields import Id, explain, parse_json
+from deixis.data.fields import Id, explain, read_json
 from deixis.data.folders import find_images
 from deixis.data.scenes import Dataset, Scene
 
@@ -126,10 +126,7 @@ def _content(path: Path) -> dict[str, list[Any]]:
             record["rotation"] = attributes.get("rotation")  # As CVAT writes it.
         return record
 
-    try:
-        content = parse_json(path.read_bytes(), str(path), slim)
-    except OSError as error:
-        raise InputError(f"dataset {str(path)!r}: {error.strerror}; check the path") from None
+    content = read_json(path, slim)
     for key in ("images", "annotations", "categories"):
         if not isinstance(content, dict) or not isinstance(content.get(key), list):
             raise InputError(f"{path} has no list of {key!r}; export the dataset as COCO JSON")

@@ -1,13 +1,16 @@
-"""JSON, and the field types that its readers share."""
+"""Files of text and JSON, and the field types that their readers share."""
 
 import json
 import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BeforeValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from deixis.core.errors import InputError, first_line
+
+Record = TypeVar("Record", bound=BaseModel)
 
 
 def _whole_number(value: Any) -> Any:
@@ -40,3 +43,46 @@ def explain(error: ValidationError) -> str:
     if fault["type"] == "missing" and len(fault["loc"]) == 1:
         return f"{name!r} is missing"
     return f"{name!r} holds {fault['input']!r:.60} ({fault['msg'].lower()})"
+
+
+def read_json(path: Path, hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
+    return parse_json(_read(path), str(path), hook)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return _read(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8; save it again in that encoding") from None
+
+
+def valid(
+    records: Any, model: type[Record], path: Path, problems: list[str]
+) -> list[tuple[str, Record]]:
+    """The good records of a list or an object, each with its number or key.
+
+    The faults of the others are added to `problems`.
+    """
+    if not isinstance(records, dict | list):
+        raise InputError(f"{path} does not hold records with {', '.join(model.model_fields)}")
+    found = []
+    for key, raw in records.items() if isinstance(records, dict) else enumerate(records, 1):
+        try:
+            found.append((str(key), model.model_validate(raw)))
+        except ValidationError as error:
+            problems.append(f"{path.name}: record {key}: {explain(error)}; correct or remove it")
+    return found
+
+
+def truth(value: Any) -> bool:
+    """Yes or no, as people and spreadsheets write it."""
+    if re.fullmatch(r"(1|0)([.,]0+)?|yes|no|true|false", word := str(value).strip().lower()):
+        return word[0] in "1yt"
+    raise ValueError("write 1 or 0, yes or no")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"file {str(path)!r}: {error.strerror}; check the path") from None

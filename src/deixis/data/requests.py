@@ -2,56 +2,96 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 
 from deixis.core.errors import InputError
-from deixis.data.fields import explain, parse_json
+from deixis.data.lines import BadLine, read_lines
 
 
-class LocateRequest(BaseModel):
+class Request(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     id: Any
     image: str = Field(min_length=1)
-    text: str
     boxes: list[Any] | None = None
+    path: Path = Field(Path(), validation_alias="\0")
+    """Where `image` is. The reader fills it in."""
+
+    def found_in(self, file: Path, images: Path | None) -> dict[str, Any]:
+        """The fields that hold paths, resolved against the batch file or the images' folder."""
+        return {"path": beside(images or file.parent, self.image)}
+
+
+class LocateRequest(Request):
+    text: str
     labels: list[str | None] | None = None
+
+
+class _MaskedRequest(Request):
+    masks: list[str] | None = None
+
+    def found_in(self, file: Path, images: Path | None) -> dict[str, Any]:
+        masks = self.masks and [str(beside(file.parent, mask)) for mask in self.masks]
+        return {**super().found_in(file, images), "masks": masks}
+
+
+class ScoreRequest(_MaskedRequest):
+    texts: list[str]
+
+    @field_validator("texts", mode="before")
+    @classmethod
+    def _one_text(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+
+class AskRequest(_MaskedRequest):
+    """Ours, or a line of the CRG authors' question file."""
+
+    id: Any = Field(validation_alias=AliasChoices("id", "question_id"))
+    boxes: list[Any] | None = Field(None, validation_alias=AliasChoices("boxes", "bboxs"))
+    text: str
+    question_id: Any = None
+
+    def found_in(self, file: Path, images: Path | None) -> dict[str, Any]:
+        if self.question_id is not None and images is None and (file.parent / "images").is_dir():
+            images = None if beside(file.parent, self.image).exists() else file.parent / "images"
+        return super().found_in(file, images)
 
 
 @dataclass(frozen=True)
 class BadRequest:
-    id: Any
-    """None when the line does not give one."""
+    ids: dict[str, Any]
+    """`id`, None when the line does not give one, and `question_id` if it does."""
     error: str
 
 
-def read_requests(path: Path) -> list[LocateRequest | BadRequest]:
-    """An entry for each line that is not blank. `image` comes back resolved against the file."""
-    try:
-        # Bytes that are not UTF-8 spoil their own line, and no other.
-        with path.open(encoding="utf-8-sig", errors="surrogateescape") as lines:
-            entries = [
-                _entry(line, n, path.parent) for n, line in enumerate(lines, 1) if line.strip()
-            ]
-    except OSError as error:
-        raise InputError(f"batch file {str(path)!r}: {error.strerror}; check the path") from None
-    if all(isinstance(entry, BadRequest) and entry.id is None for entry in entries):
-        cause = (
-            entries[0].error if entries and isinstance(entries[0], BadRequest) else "it is empty"
-        )
-        raise InputError(f"{path} is not one JSON object a line with id, image and text: {cause}")
+Kind = TypeVar("Kind", bound=Request)
+
+
+def read_requests(
+    path: Path, kind: type[Kind], images: Path | None = None
+) -> list[Kind | BadRequest]:
+    """An entry for each line that is not blank."""
+    if images is not None and not images.is_dir():
+        raise InputError(f"--images {str(images)!r} is not a folder; check the path")
+    entries = [
+        BadRequest(ids_of(entry.fields), entry.error)
+        if isinstance(entry, BadLine)
+        else entry.model_copy(update=entry.found_in(path, images))
+        for entry in read_lines(path, kind)
+    ]
+    nameless = [e for e in entries if isinstance(e, BadRequest) and e.ids["id"] is None]
+    if len(nameless) == len(entries):
+        raise InputError(f"{path} is not one JSON object a line with an id: {nameless[0].error}")
     return entries
 
 
-def _entry(line: str, number: int, folder: Path) -> LocateRequest | BadRequest:
-    try:
-        raw = parse_json(line, f"line {number}")
-    except InputError as error:
-        return BadRequest(None, str(error))
-    try:
-        request = LocateRequest.model_validate(raw)
-    except ValidationError as error:
-        name = raw.get("id") if isinstance(raw, dict) else None
-        return BadRequest(name, f"line {number}: {explain(error)}; correct the line")
-    return request.model_copy(update={"image": str(folder / request.image.replace("\\", "/"))})
+def ids_of(fields: dict[str, Any]) -> dict[str, Any]:
+    if (question := fields.get("question_id")) is None:
+        return {"id": fields.get("id")}
+    return {"id": fields.get("id", question), "question_id": question}
+
+
+def beside(folder: Path, name: str) -> Path:
+    return folder / name.replace("\\", "/")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deixis.core import views
+from deixis.core import overlays, views
 from deixis.core.boxes import Box, Size
 from deixis.methods import geometry, nouns
 from deixis.methods.gallery import Gallery, softmax
@@ -46,6 +46,12 @@ def contrast(
     if equation == 2:
         return -alpha * gallery.likelihoods(masked, turns).T
     return gallery.likelihoods([Contrast(gallery.whole, view, alpha) for view in masked], turns).T
+
+
+def outlined(gallery: Gallery, texts: Sequence[str], boxes: Sequence[Box]) -> Floats:
+    """The paper's baseline: each text's likelihood with the box drawn in, as (texts, boxes)."""
+    turns = [Turn(CAPTION_PROMPT, STEM, text) for text in texts]
+    return gallery.likelihoods(gallery.views(overlays.outline, boxes), turns).T
 
 
 def says_more(phrase: str, labels: Sequence[str | None]) -> bool:

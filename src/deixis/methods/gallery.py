@@ -2,21 +2,36 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from deixis.core import views
 from deixis.core.boxes import Box
+from deixis.core.masks import Area
 from deixis.core.records import Region
 from deixis.methods.geometry import Floats
 from deixis.models.engine import Contrast, Engine, Turn, View
 
-Edit = Callable[[Image.Image, Box], Image.Image]
+Edit = Callable[..., Image.Image]
+"""A function of `core.views` or `core.overlays`."""
 
 # Edited pictures are far larger than their features, so few exist at a time.
 _PICTURES_AT_ONCE = 16
+
+
+class Picture(NamedTuple):
+    """How to make a view of any image."""
+
+    edit: Edit
+    areas: tuple[Area, ...] = ()
+
+    def of(self, image: Image.Image) -> Image.Image:
+        return self.edit(image, *self.areas)
+
+
+WHOLE = Picture(views.whole)
 
 
 class Gallery:
@@ -25,24 +40,27 @@ class Gallery:
     def __init__(self, image: Image.Image, engine: Callable[[], Engine]) -> None:
         self.image = image
         self._engine = engine
-        self._views: dict[tuple[Edit, Box], View] = {}
+        self._views: dict[Picture, View] = {}
 
     @property
     def engine(self) -> Engine:
         return self._engine()
 
-    @cached_property
+    @property
     def whole(self) -> View:
-        return self.engine.encode([views.whole(self.image)])[0]
+        return self.encoded([WHOLE])[0]
 
     def views(self, edit: Edit, boxes: Sequence[Box]) -> list[View]:
         """The image as `edit` changes it at each box."""
-        new = [box for box in dict.fromkeys(boxes) if (edit, box) not in self._views]
+        return self.encoded([Picture(edit, (box,)) for box in boxes])
+
+    def encoded(self, pictures: Sequence[Picture]) -> list[View]:
+        new = [picture for picture in dict.fromkeys(pictures) if picture not in self._views]
         for start in range(0, len(new), _PICTURES_AT_ONCE):
             batch = new[start : start + _PICTURES_AT_ONCE]
-            encoded = self.engine.encode([edit(self.image, box) for box in batch])
-            self._views.update(zip(((edit, box) for box in batch), encoded, strict=True))
-        return [self._views[edit, box] for box in boxes]
+            encoded = self.engine.encode([picture.of(self.image) for picture in batch])
+            self._views.update(zip(batch, encoded, strict=True))
+        return [self._views[picture] for picture in pictures]
 
     def crops(self, regions: Sequence[Region]) -> list[View]:
         return self.views(views.crop, [region.box for region in regions])
@@ -63,12 +81,18 @@ class Gallery:
 
     def agree(self, shown: Sequence[View], questions: Sequence[str]) -> Floats:
         """The chance of "Yes" rather than "No" on each view: (views, questions)."""
-        choices = [
-            [Turn(f"{question} Answer yes or no.", text=word) for word in ("Yes", "No")]
-            for question in questions
-        ]
-        shares = [share[:, 0] for share in self.choose(shown, choices)]
-        return np.array(shares).reshape(len(questions), len(shown)).T
+        chances: Floats = np.exp(-np.logaddexp(0, -self.odds(shown, questions)))
+        return chances
+
+    def odds(self, shown: Sequence[View], questions: Sequence[str]) -> Floats:
+        """Like `agree`, as log-odds."""
+        turns = [turn for question in questions for turn in self.yes_or_no(question)]
+        scores = self.likelihoods(shown, turns)
+        return scores[:, 0::2] - scores[:, 1::2]
+
+    @staticmethod
+    def yes_or_no(question: str) -> list[Turn]:
+        return [Turn(f"{question} Answer yes or no.", text=word) for word in ("Yes", "No")]
 
 
 def softmax(scores: Floats) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from deixis.core.errors import InputError
 from deixis.core.options import Ranking
 from deixis.core.records import Candidate, Located, Region, Verdict
 from deixis.methods import evidence, nouns, positions
@@ -20,10 +21,8 @@ def locate(gallery: Gallery, text: str, regions: Sequence[Region], ranking: Rank
     if not regions:
         return Located(text, Verdict.ABSENT, ())
     present = True
-    if ranking.method == "crg":
-        boxes = [region.box for region in regions]
-        scores = evidence.contrast(gallery, [text], boxes, ranking.equation, ranking.alpha)
-        chances = softmax(scores)[0]
+    if ranking.method != "combined":
+        chances = _by_the_paper(gallery, text, regions, ranking)
     else:
         rest = positions.read(text).rest
         head = nouns.head_phrase(rest)
@@ -46,6 +45,23 @@ def locate(gallery: Gallery, text: str, regions: Sequence[Region], ranking: Rank
         for region, chance in zip(regions, chances, strict=True)
     )
     return Located(text, verdict if present else Verdict.ABSENT, tuple(candidates))
+
+
+def _by_the_paper(
+    gallery: Gallery, text: str, regions: Sequence[Region], ranking: Ranking
+) -> Floats:
+    boxes = [region.box for region in regions]
+    if ranking.method == "detector":
+        if any(region.score is None for region in regions):
+            raise InputError("--method detector ranks the detector's own boxes; leave --box out")
+        scores = np.log([region.score or 0 for region in regions])
+    elif len(regions) == 1:
+        scores = np.zeros(1)
+    elif ranking.method == "overlay":
+        scores = evidence.outlined(gallery, [text], boxes)[0]
+    else:
+        scores = evidence.contrast(gallery, [text], boxes, ranking.equation, ranking.alpha)[0]
+    return softmax(scores)
 
 
 def rank(gallery: Gallery, texts: Sequence[str], regions: Sequence[Region]) -> Floats:

@@ -54,8 +54,9 @@ def coco_classes(noun: str) -> frozenset[str]:
     for start in range(len(words)):
         if (ending := " ".join(words[start:])) == "glasses":  # Worn, unless wine comes first.
             break
-        if found := _CLASSES.get(ending) or _CLASSES.get(singularize(ending)):
-            return found
+        for spelling in (ending, ending.replace(" ", "")):  # People write "surf board" too.
+            if found := _CLASSES.get(spelling) or _CLASSES.get(singularize(spelling)):
+                return found
     return frozenset()
 
 

@@ -1,40 +1,55 @@
-"""Boxes from detectors, for when the user brings none or only some."""
+"""Boxes from detectors and masks from a segmenter, for when the user brings none or only some."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 from PIL import Image
 
-from deixis.core.errors import DetectorError
+from deixis.core.boxes import Box
+from deixis.core.masks import Area
 from deixis.core.records import Region
 from deixis.methods import nouns, positions
-from deixis.models.detectors import Detection, Detector
+from deixis.models.detectors import Detection
+from deixis.models.library import Library
 
 COCO_DETECTOR = "facebook/detr-resnet-50"
 PHRASE_DETECTOR = "IDEA-Research/grounding-dino-base"
 _SAME_OBJECT = 0.5
 
-log = logging.getLogger(__name__)
-
 
 class Proposals:
-    """One image's detections, each found once. `only` names a detector to use for everything."""
+    """One image's detections, each found once."""
 
-    def __init__(
-        self, image: Image.Image, detectors: Callable[[str], Detector], only: str | None
-    ) -> None:
+    def __init__(self, image: Image.Image, models: Library) -> None:
         self._image = image
-        self._detectors = detectors
-        self._only = only
+        self.size = image.size
+        self._models = models
+        self._only = models.only_detector
+        self._masks: dict[Box, Area] = {}
         self._found: dict[tuple[str, str | None], list[Detection]] = {}
 
     def everything(self) -> list[Region]:
         return _numbered(self._all())
 
-    def candidates(self, text: str) -> list[Region]:
-        """The objects that the head noun of `text` could name."""
-        return _numbered(self._named(nouns.head_phrase(positions.read(text).rest) or "object"))
+    def candidates(self, text: str, noun: str | None = None) -> list[Region]:
+        """The objects that `noun`, or else the head noun of `text`, could name."""
+        noun = noun or nouns.head_phrase(positions.read(text).rest) or "object"
+        return _numbered(self._named(noun.lower()))
+
+    def instances(self, noun: str) -> list[Region] | None:
+        """The objects that `noun` names. None if no detector at hand can look for it."""
+        found = self._instances(noun)
+        return None if found is None else _numbered(found)
+
+    def masks(self, areas: Sequence[Area]) -> list[Area]:
+        """The areas, with each box replaced by the outline of its object."""
+        new = [a for a in dict.fromkeys(areas) if isinstance(a, Box) and a not in self._masks]
+        if new:
+            found = self._models.segmenter().segment(self._image, self._encoded, new)
+            self._masks.update(zip(new, found, strict=True))
+        return [self._masks[area] if isinstance(area, Box) else area for area in areas]
 
     def labelled(self, regions: Sequence[Region]) -> list[Region]:
         """The regions, those without a label taking that of a detection in the same place."""
@@ -49,18 +64,7 @@ class Proposals:
         """The regions, and after them each other detected object that their nouns could name."""
         known = list(regions)
         for name in dict.fromkeys(str(region.label) for region in regions):
-            try:
-                found = [d for d in self._named(name) if nouns.named_by(name, d.label)]
-            except DetectorError:
-                if self._only or nouns.coco_classes(name):
-                    raise
-                log.warning(
-                    "%s cannot be loaded, so no other %s was looked for; if there is one, add it "
-                    "with --box, or name a detector with --detector",
-                    PHRASE_DETECTOR,
-                    name,
-                )
-                continue
+            found = self._instances(name) or []
             # Each known box accounts for one detection, so that two who overlap stay two.
             for region in known:
                 if nouns.named_by(name, region.label) and (twin := _twin(region, found)):
@@ -68,18 +72,36 @@ class Proposals:
             known += _numbered(found, len(known) + 1)
         return known
 
+    @cached_property
+    def _encoded(self) -> Any:
+        return self._models.segmenter().encode(self._image)
+
     def _all(self) -> list[Detection]:
         return self._detect(self._only or COCO_DETECTOR, "object")
 
+    def _detector_for(self, noun: str) -> str:
+        return self._only or (COCO_DETECTOR if nouns.coco_classes(noun) else PHRASE_DETECTOR)
+
     def _named(self, noun: str) -> list[Detection]:
-        name = self._only or (COCO_DETECTOR if nouns.coco_classes(noun) else PHRASE_DETECTOR)
-        found = self._detect(name, noun)
-        if any(nouns.named_by(noun, label) for label in self._detectors(name).classes):
-            return [detection for detection in found if nouns.named_by(noun, detection.label)]
-        return found
+        """Like `_instances`, but a detector that lacks the noun's class offers all that it has."""
+        name = self._detector_for(noun)
+        self._models.detector(name)
+        found = self._instances(noun)
+        return self._detect(name, noun) if found is None else found
+
+    def _instances(self, noun: str) -> list[Detection] | None:
+        name = self._detector_for(noun)
+        if name == PHRASE_DETECTOR and not self._only and not self._models.has_detector(name):
+            return None
+        detector = self._models.detector(name)
+        if detector.takes_phrases:
+            return list(self._detect(name, noun))
+        if not any(nouns.named_by(noun, label) for label in detector.classes):
+            return None
+        return [found for found in self._detect(name, noun) if nouns.named_by(noun, found.label)]
 
     def _detect(self, name: str, phrase: str) -> list[Detection]:
-        detector = self._detectors(name)
+        detector = self._models.detector(name)
         key = name, phrase if detector.takes_phrases else None
         if key not in self._found:
             self._found[key] = detector.detect(self._image, phrase)
@@ -92,4 +114,4 @@ def _twin(region: Region, detections: Sequence[Detection]) -> Detection | None:
 
 
 def _numbered(detections: Sequence[Detection], start: int = 1) -> list[Region]:
-    return [Region(number, d.box, d.label) for number, d in enumerate(detections, start)]
+    return [Region(n, d.box, d.label, score=d.score) for n, d in enumerate(detections, start)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 from PIL import Image
@@ -96,7 +96,24 @@ class Chat:
         return full[:split], full[split:]
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+        return str(
+            self._tokenizer.decode(
+                tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+        )
+
+    def settled(self, tokens: Sequence[int]) -> str:
+        """`decode`, without a last character whose bytes have not all come yet."""
+        return self.decode(tokens).rstrip("\ufffd")
+
+    def pieces(self, turn: Turn) -> list[str]:
+        """What each token of the text adds to it. A character goes to the token that ends it."""
+        context, text = self.tail(turn)
+        # Some tokenizers drop the space before the first word that they decode.
+        tokens = [*context[-1:], *text]
+        ends = [len(self.settled(tokens[: count + 1])) for count in range(len(tokens))]
+        written = self.decode(tokens)
+        return [written[start:end] for start, end in pairwise([*ends[:-1], len(written)])]
 
     def _tail(self, prompt: str, answer: str) -> list[int]:
         words = {_PROMPT: self._as_text(prompt), _ANSWER: self._as_text(answer)}

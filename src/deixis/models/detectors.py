@@ -33,6 +33,7 @@ _SAME_OBJECT = 0.7
 class Detection:
     box: Box
     label: str
+    score: float
 
 
 class Detector:
@@ -79,7 +80,7 @@ class Detector:
         kept = batched_nms(found["boxes"].cpu(), found["scores"].cpu(), groups, _SAME_OBJECT)
         frame = Box(0, 0, *image.size)
         detections = [
-            Detection(box.clipped(image.size), names[index])
+            Detection(box.clipped(image.size), names[index], float(found["scores"][index]))
             for index in kept.tolist()
             if (box := Box(*(round(v, 1) for v in found["boxes"][index].tolist()))).overlap(frame)
             > 1

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -28,6 +29,8 @@ class Engine:
     """
 
     def __init__(self, model: Any, processor: Any, budget: Budget | None = None) -> None:
+        if hasattr(model, "get_base_model"):  # PEFT's adapters sit inside the model it wraps.
+            model = model.get_base_model()
         self._backbone = Backbone(model, processor, budget or Budget.of(model.device))
         self._chat = self._backbone.chat
         self._lock = threading.Lock()
@@ -54,14 +57,14 @@ class Engine:
 
     def encode(self, images: Sequence[Image.Image]) -> list[View]:
         """Run RGB pictures through the vision tower."""
-        with self._lock, torch.inference_mode():
+        with self._running():
             return self._backbone.encode(images)
 
     def score(
         self, sources: Sequence[View | Contrast], turns: Sequence[Turn]
     ) -> list[list[list[float]]]:
         """The log-probability of each token of each turn's text, indexed [source][turn][token]."""
-        with self._lock, torch.inference_mode():
+        with self._running():
             tails = [self._chat.tail(turn) for turn in turns]
             if not all(text for _, text in tails):
                 raise InputError("a text to score is empty; give at least one word")
@@ -72,7 +75,7 @@ class Engine:
         self, requests: Sequence[tuple[View | Contrast, Turn]], decoding: Decoding
     ) -> list[str]:
         """What the model says after each turn's stem. Request i samples with `seed + i`."""
-        with self._lock, torch.inference_mode():
+        with self._running():
             contexts = [(source, self._chat.tail(turn)[0]) for source, turn in requests]
             for source, context in contexts:
                 self._check_length([source], len(context) + decoding.max_tokens)
@@ -82,10 +85,48 @@ class Engine:
             texts = [re.split(f"[{re.escape(decoding.stop)}]", text)[0] for text in texts]
         return [text.strip() for text in texts]
 
+    def answer(
+        self,
+        source: View | Contrast,
+        turn: Turn,
+        decoding: Decoding,
+        on_text: Callable[[str], object] | None = None,
+    ) -> tuple[str, bool]:
+        """One answer, and whether the model ended it. `on_text` is given each longer beginning."""
+
+        def tell(tokens: list[int]) -> None:
+            if on_text:
+                on_text(self._chat.settled(tokens).strip())
+
+        with self._running():
+            context = self._chat.tail(turn)[0]
+            self._check_length([source], len(context) + decoding.max_tokens)
+            [tokens] = generate(self._backbone, [(source, context)], decoding, self._ends, tell)
+            return self._chat.settled(tokens).strip(), len(tokens) < decoding.max_tokens
+
+    def pieces(self, turn: Turn) -> list[str]:
+        """The text of each token that `score` gives a value for."""
+        with self._lock:
+            return self._chat.pieces(turn)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        """A caller's own model may be in training. It runs without dropout, and is put back."""
+        model = self._backbone.model
+        with self._lock, torch.inference_mode():
+            training = [module for module in model.modules() if module.training]
+            try:
+                for module in training:
+                    module.training = False
+                yield
+            finally:
+                for module in training:
+                    module.training = True
+
     def _check_length(self, sources: Sequence[View | Contrast], tokens: int) -> None:
         picture = max((view.length for source in sources for view in views_of(source)), default=0)
         if self._max_length and picture + tokens > self._max_length:
             raise InputError(
-                f"picture and text take {picture + tokens} tokens, and the model reads "
-                f"{self._max_length}; shorten the text"
+                f"picture, text and answer take {picture + tokens} tokens, and the model reads "
+                f"{self._max_length}; shorten the text, or an answer with --max-tokens"
             )

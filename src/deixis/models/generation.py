@@ -1,13 +1,13 @@
 """Guided generation of many answers in step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import torch
 
 from deixis.models.backbone import Backbone, View
 from deixis.models.batches import batches
-from deixis.models.guidance import Contrast, guide, views_of
+from deixis.models.guidance import Contrast, distribution, views_of
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,12 @@ def generate(
     requests: Sequence[tuple[View | Contrast, list[int]]],
     decoding: Decoding,
     ends: set[int],
+    on_step: Callable[[list[int]], object] | None = None,
 ) -> list[list[int]]:
-    """The tokens that follow each (source, context), up to but without one of `ends`."""
+    """The tokens that follow each (source, context), up to but without one of `ends`.
+
+    `on_step` is given the first answer's tokens so far, after each step.
+    """
     # A generator for each answer, so that it does not depend on how the requests are batched.
     answers = [
         _Answer(source, context, torch.Generator().manual_seed(decoding.seed + index))
@@ -45,16 +49,20 @@ def generate(
     ]
     longest = max((sum(v.length for v in views_of(a.source)) for a in answers), default=1)
     for batch in batches(answers, lambda _: 0, lambda _: backbone.budget.context // longest):
-        _decode(backbone, batch, decoding, ends)
+        for _ in _steps(backbone, batch, decoding, ends):
+            if on_step:
+                on_step(answers[0].tokens)
     return [answer.tokens for answer in answers]
 
 
-def _decode(backbone: Backbone, answers: list[_Answer], decoding: Decoding, ends: set[int]) -> None:
+def _steps(
+    backbone: Backbone, answers: list[_Answer], decoding: Decoding, ends: set[int]
+) -> Iterator[None]:
     def shape(lane: tuple[_Answer, View]) -> tuple[int, int]:
         return lane[1].length, 0 if backbone.maskable else len(lane[0].context)
 
     # Both views of a contrast share a forward pass whenever their shapes allow.
-    lanes = [(answer, view) for answer in answers for view in views_of(answer.source)]
+    lanes = list(dict.fromkeys((a, view) for a in answers for view in views_of(a.source)))
     groups = list(batches(lanes, shape, lambda _: len(lanes)))
     running = [(group, backbone.start([view for _, view in group])) for group in groups]
     for _ in range(decoding.max_tokens):
@@ -69,6 +77,7 @@ def _decode(backbone: Backbone, answers: list[_Answer], decoding: Decoding, ends
             answer.done = token in ends or any(
                 mark in backbone.chat.decode([token]) for mark in decoding.stop
             )
+        yield
         running = [
             ([group[row] for row in alive], rows if len(alive) == len(group) else rows.fork(alive))
             for group, rows in running
@@ -79,8 +88,7 @@ def _decode(backbone: Backbone, answers: list[_Answer], decoding: Decoding, ends
 
 
 def _choose(answer: _Answer, logits: list[torch.Tensor], decoding: Decoding) -> int:
-    alpha = answer.source.alpha if isinstance(answer.source, Contrast) else 0.0
-    log_probs = guide(logits[0], logits[-1], alpha, decoding.cutoff)
+    log_probs = distribution(answer.source, logits, decoding.cutoff)
     if not decoding.temperature:
         return int(log_probs.argmax())
     weights = (log_probs / decoding.temperature).softmax(-1).cpu()

@@ -1,6 +1,7 @@
 """Contrastive Region Guidance over next-token distributions."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -10,18 +11,32 @@ from deixis.models.backbone import View
 
 @dataclass(frozen=True)
 class Contrast:
-    """`view`, pushed away from what the model says about `against` with strength `alpha`."""
+    """`view`, pushed away from what the model says about `against` with strength `alpha`.
+
+    The logits of several views to push away from are averaged.
+    """
 
     view: View
-    against: View
+    against: View | tuple[View, ...]
     alpha: float = 1.0
 
 
 def views_of(source: View | Contrast) -> list[View]:
-    """The views that must run: one without guidance, two with it."""
+    """The views that must run: the first alone without guidance."""
     if isinstance(source, View):
         return [source]
-    return [source.view, source.against] if source.alpha else [source.view]
+    against = source.against if isinstance(source.against, tuple) else (source.against,)
+    return [source.view, *against] if source.alpha else [source.view]
+
+
+def distribution(
+    source: View | Contrast, logits: Sequence[torch.Tensor], cutoff: float = 0.0
+) -> torch.Tensor:
+    """A source's log-probabilities, from the logits of each of its `views_of`."""
+    plain, *against = logits
+    if isinstance(source, View) or not against:
+        return guide(plain, plain, 0.0, cutoff) if cutoff else plain.log_softmax(-1)
+    return guide(plain, torch.stack(against).mean(0), source.alpha, cutoff)
 
 
 def guide(

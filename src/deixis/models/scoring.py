@@ -8,7 +8,7 @@ import torch
 from deixis.models.backbone import Backbone, Rows, View
 from deixis.models.batches import batches
 from deixis.models.chat import shared_length
-from deixis.models.guidance import Contrast, guide, views_of
+from deixis.models.guidance import Contrast, distribution, views_of
 from deixis.models.trie import Trie
 
 Tail = tuple[list[int], list[int]]
@@ -64,11 +64,7 @@ def _distributions(
         held.update(zip(batch, run(backbone, backbone.start(batch), trie, nodes), strict=True))
         for source in [s for s in waiting if all(view in held for view in views_of(s))]:
             waiting.remove(source)
-            plain, *against = (held[view] for view in views_of(source))
-            if isinstance(source, Contrast) and against:
-                yield source, guide(plain, against[0], source.alpha)
-            else:
-                yield source, plain.log_softmax(-1)
+            yield source, distribution(source, [held[view] for view in views_of(source)])
         needed = {view for source in waiting for view in views_of(source)}
         held = {view: logits for view, logits in held.items() if view in needed}
 

@@ -1,4 +1,4 @@
-"""A run's folder: `expressions.jsonl`, which only ever grows, and `run.json` with its settings."""
+"""A run's folder: a file of results, which only ever grows, and `run.json` with its settings."""
 
 import json
 import os
@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -14,26 +14,38 @@ from deixis.core.errors import InputError
 from deixis.data.fields import parse_json
 
 FORMAT_VERSION = 1
-_FIELDS = {"image", "object_id", "label", "box", "expressions", "declined"}
 
 Line = dict[str, Any]
 
 
+class Layout(NamedTuple):
+    file: str
+    fields: frozenset[str]
+    """Those that each of its lines has."""
+
+
+LABELS = Layout(
+    "expressions.jsonl",
+    frozenset({"image", "object_id", "label", "box", "expressions", "declined"}),
+)
+
+
 class RunFolder:
-    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
+    def __init__(self, path: Path, settings: dict[str, Any], layout: Layout) -> None:
         self.path = path
-        self.expressions = path / "expressions.jsonl"
+        self.results = path / layout.file
+        self._fields = layout.fields
         self._record = path / "run.json"
         self._settings = settings
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path, settings: dict[str, Any]) -> Iterator["RunFolder"]:
+    def open(cls, path: Path, settings: dict[str, Any], layout: Layout) -> Iterator["RunFolder"]:
         """Take the folder for this process. Results made with other settings are refused."""
         try:
             path.mkdir(parents=True, exist_ok=True)
             with FileLock(path / ".lock", blocking=False):
-                folder = cls(path, settings)
+                folder = cls(path, settings, layout)
                 folder._check()
                 yield folder
         except Timeout:
@@ -47,39 +59,41 @@ class RunFolder:
             ) from None
 
     def lines(self) -> Iterator[Line]:
-        if not self.expressions.exists():
+        if not self.results.exists():
             return
-        with self.expressions.open("rb") as file:
+        with self.results.open("rb") as file:
             for number, text in enumerate(file, 1):
                 if not text.strip():
                     continue
-                line = parse_json(text, f"line {number} of {self.expressions}")
-                if not isinstance(line, dict) or not line.keys() >= _FIELDS:
+                line = parse_json(text, f"line {number} of {self.results}")
+                if not isinstance(line, dict) or not line.keys() >= self._fields:
                     raise InputError(
-                        f"line {number} of {self.expressions} is not a result; remove that line"
+                        f"line {number} of {self.results} is not a result; remove that line"
                     )
                 yield line
 
     def append(self, lines: Sequence[Line]) -> None:
         """Add lines, and return once they are on the disk."""
-        if not self.expressions.exists():
+        if not self.results.exists():
             record = {"format_version": FORMAT_VERSION, "settings": self._settings}
             _write(self._record, "wb", json.dumps(record, indent=2) + "\n")
-        _write(self.expressions, "ab", "".join(json.dumps(line) + "\n" for line in lines))
+        _write(self.results, "ab", "".join(json.dumps(line) + "\n" for line in lines))
 
     def _check(self) -> None:
         elsewhere = "choose another --out, or delete the folder to start again"
-        if not (self.expressions.exists() or self._record.exists()):
+        if not (self.results.exists() or self._record.exists()):
             return
         content = self._record.read_bytes() if self._record.exists() else b""
-        if not content and not self.expressions.exists():  # Stopped before its first result.
+        if not content and not self.results.exists():  # Stopped before its first result.
             return
         record = parse_json(content or b"{}", str(self._record))
         if not isinstance(record, dict) or not isinstance(record.get("settings"), dict):
             raise InputError(f"{self.path} holds files that are not a Deixis run's; {elsewhere}")
         if record.get("format_version") != FORMAT_VERSION:
             raise InputError(f"{self.path} was written by a newer Deixis; upgrade to go on with it")
-        if not self.expressions.exists():
+        if not self.results.exists():
+            if record["settings"].keys() != self._settings.keys():
+                raise InputError(f"{self.path} holds another kind of run; {elsewhere}")
             return
         for name, value in self._settings.items():
             if (stored := record["settings"].get(name)) != value:
@@ -91,7 +105,7 @@ class RunFolder:
 
     def _mend_last_line(self) -> None:
         """Drop a line that a kill cut short. One that lacks only its newline gets it."""
-        with self.expressions.open("r+b") as file:
+        with self.results.open("r+b") as file:
             last = next(iter(deque(file, maxlen=1)), b"\n")
             if last.endswith(b"\n"):
                 return

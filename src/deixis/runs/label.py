@@ -86,7 +86,7 @@ class LabelRun:
         # A kill may have left the first lines. If they say anything else, the boxes have changed.
         if stored != [_digest(line) for line in lines[: len(stored)]]:
             raise InputError(
-                f"its boxes or labels differ from those in {self._folder.expressions}; "
+                f"its boxes or labels differ from those in {self._folder.results}; "
                 "delete its lines there to label it again"
             )
         return lines[len(stored) :]

@@ -1,0 +1,143 @@
+"""Driving a benchmark's run, and telling of it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from deixis.cli.output import SOME_FAILED, counted, say, show, show_json
+from deixis.cli.progress import progress
+from deixis.core.errors import InputError
+from deixis.core.options import DEFAULT_SEGMENTER
+from deixis.data.benchmarks.items import Benchmark, Kind
+from deixis.runs.folder import RunFolder
+
+if TYPE_CHECKING:
+    from deixis.evaluation.results import Results
+    from deixis.evaluation.task import Row, Task
+    from deixis.models.library import Library
+
+_COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    task: str
+    out: Path | None
+    limit: int | None
+    skip: int
+    as_json: bool
+    model: str
+    detector: str | None
+    device: str | None
+    dtype: str | None
+    segmenter: str = DEFAULT_SEGMENTER
+
+
+def evaluate(
+    run: Run,
+    data: Benchmark[Kind],
+    make_task: Callable[["Results"], "Task[Kind]"],
+    detects: bool = True,
+) -> None:
+    from deixis.evaluation.results import LAYOUT, Results, by_image
+    from deixis.evaluation.task import tabulate
+
+    for note in data.notes:
+        say(f"note: {note}")
+    for problem in data.problems:
+        say(f"skipped: {problem}")
+    models = _models(run, detects)
+    settings = {"task": run.task, "model": run.model, "dtype": run.dtype}
+    settings |= {"detector": models.only_detector, "segmenter": run.segmenter}
+    out = run.out or _default_folder(settings)
+    with RunFolder.open(out, settings, LAYOUT) as folder:
+        results = Results(folder, models)
+        task = make_task(results)
+        images = by_image(data.items, task.cluster, run.skip, run.limit)
+        items = _follow(task, results, images)
+        failed = sum(map(len, images)) - len(items)
+        if not items:
+            raise InputError("every item failed; see above" if images else "--skip leaves no image")
+        outcomes = {s.name: [results.get(s, item) or {} for item in items] for s in task.systems}
+        rows = tabulate(task, items, outcomes)
+        summary: dict[str, Any] = {
+            **settings,
+            "items": len(items),
+            "images": len({item.scene.paths for item in items}),
+            "failed_items": failed,
+            "skipped_records": len(data.problems),
+            "output": str(out),
+            "rows": [row.to_dict() for row in rows],
+            **(task.files(task, items, outcomes, out) if task.files else {}),
+        }
+        (out / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+
+    if run.as_json:
+        show_json(summary)
+    else:
+        _show(rows)
+        sample = f"{counted(len(items), 'item')} on {counted(summary['images'], 'image')}"
+        show(f"{sample}, {run.model}. In percent, with 95% intervals from resampling.")
+        show(f"Written to {out}")
+    if failed or data.problems:
+        skipped = counted(len(data.problems), "record")
+        say(
+            f"{counted(failed, 'item')} failed and {skipped} skipped; no row counts them"
+        )
+        raise typer.Exit(SOME_FAILED)
+
+
+def _models(run: Run, detects: bool) -> "Library":
+    from deixis.methods.proposals import COCO_DETECTOR, PHRASE_DETECTOR
+    from deixis.models.library import Library
+    from deixis.models.loading import quieten_libraries
+
+    quieten_libraries()
+    models = Library(run.model, run.detector, run.segmenter, run.device, run.dtype)
+    # Settled before the run and recorded, so that one table never mixes two kinds of proposals.
+    if detects and run.detector is None and not models.has_detector(PHRASE_DETECTOR):
+        models.only_detector = COCO_DETECTOR
+    return models
+
+
+def _default_folder(settings: dict[str, Any]) -> Path:
+    model = re.sub(r"[^\w.-]", "_", Path(settings["model"]).name)[:80]
+    digest = hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:6]
+    return Path("deixis-eval") / f"{settings['task']}-{model}-{digest}"
+
+
+def _follow(task: "Task[Kind]", results: "Results", images: Sequence[list[Kind]]) -> list[Kind]:
+    """Run what is missing. Returns the items that every system has a result for."""
+
+    def done(item: Kind) -> bool:
+        return all(results.get(system, item) is not None for system in task.systems)
+
+    todo = [own for own in images if not all(map(done, own))]
+    if earlier := len(images) - len(todo):
+        say(f"note: keeping the results for {counted(earlier, 'image')} from an earlier run")
+    with progress(len(todo), sum(map(len, todo))) as advance:
+        for own in todo:
+            for item, cause in results.collect([*task.preparation, *task.systems], own):
+                say(f"failed: {item.id}: {cause}")
+            advance(len(own))
+    return [item for own in images for item in own if done(item)]
+
+
+def _show(rows: Sequence["Row"]) -> None:
+    """A few columns at a time, so that a terminal need not wrap them."""
+    columns = [[name, *(str(row.metrics[name] or "-") for row in rows)] for name in rows[0].metrics]
+    if columns and len(rows) > 1:
+        columns.insert(1, ["gain over the first row", *(str(row.gain or "-") for row in rows)])
+    names = ["", *(row.system for row in rows)]
+    for start in range(0, len(columns), _COLUMNS):
+        part = [names, *columns[start : start + _COLUMNS]]
+        padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in part]
+        for line in zip(*padded, strict=True):
+            show("   ".join(line).rstrip())
+        show()

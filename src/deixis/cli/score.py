@@ -1,0 +1,119 @@
+"""`deixis score`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from deixis.cli import batch, options
+from deixis.cli.output import places, save_views, show, show_json
+from deixis.core.errors import InputError
+from deixis.core.guided import Scores
+from deixis.core.images import load_image
+from deixis.core.limits import check_areas, check_captions
+from deixis.core.options import DEFAULT_MODEL, DEFAULT_SEGMENTER, Scoring
+from deixis.data.prompts import read_prompts
+from deixis.data.requests import ScoreRequest, read_requests
+
+if TYPE_CHECKING:
+    from deixis.api import Photo
+
+
+def score(
+    image: Annotated[
+        Path | None, typer.Argument(help="A picture, or a folder of pictures with their prompts.")
+    ] = None,
+    texts: Annotated[list[str] | None, typer.Argument(help="The texts to compare.")] = None,
+    boxes: options.Boxes = None,
+    masks: options.Masks = None,
+    method: options.ShowBy = "auto",
+    alpha: options.Alpha = 1.0,
+    equation: options.Equation = 2,
+    reduce: options.Reduction = "mean",
+    by: options.ScoreBy = None,
+    explain: Annotated[
+        bool | None,
+        typer.Option(
+            help="Find which region each phrase rests on, which costs a view a candidate. "
+            "[default: yes, but not for a folder's table]"
+        ),
+    ] = None,
+    tokens: Annotated[bool, typer.Option("--tokens", help="Show every token's values.")] = False,
+    views: options.SaveViews = None,
+    prompts: Annotated[
+        Path | None,
+        typer.Option(help="For a folder: a CSV or JSON Lines file of file_name and prompt."),
+    ] = None,
+    requests: options.Batch = None,
+    images: options.BatchImages = None,
+    as_json: options.Json = False,
+    model: options.Model = DEFAULT_MODEL,
+    detector: options.Detector = None,
+    segmenter: options.Segmenter = DEFAULT_SEGMENTER,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+) -> None:
+    """Score how well each text fits the image. Higher is better.
+
+    A --batch line has id, image, texts, and optional boxes and masks.
+
+    Example: deixis score soccer.jpg "A player in blue" "A player in green"
+    """
+    folder = image if image and image.is_dir() else None
+    table = folder is not None and not as_json
+    settings = asdict(Scoring(method, alpha, equation, reduce, by))
+    settings["explain"] = not table if explain is None else explain
+    if prompts and (texts or not folder):
+        raise InputError("--prompts goes with a folder of images and no TEXT")
+
+    def answer(photo: "Photo", asked: ScoreRequest) -> batch.Result:
+        return photo.score(asked.texts, asked.boxes, masks=asked.masks, **settings).to_dict()
+
+    if requests is not None or folder is not None:
+        if requests is not None:
+            batch.refuse_beside_batch(image, boxes, masks, views)
+            lines = read_requests(requests, ScoreRequest, images)
+        elif boxes or masks or views:
+            raise InputError("--box, --mask and --save-views go with one image; use --batch")
+        elif folder is not None:
+            lines = read_prompts(folder, check_captions(texts) if texts else (), prompts)
+        deixis = options.start(model, detector, device, dtype, segmenter)
+        return batch.run(deixis, lines, answer, _show_row if table else show_json)
+    if image is None or not texts:
+        raise InputError("score needs an IMAGE and a TEXT, a folder, or --batch FILE")
+    check_captions(texts)
+    picture = load_image(image)
+    check_areas(boxes, masks, picture.size)
+    photo = options.start(model, detector, device, dtype, segmenter).look(picture)
+    scores = photo.score(texts, boxes, masks=masks, **settings)
+    if as_json:
+        show_json(scores.to_dict())
+    else:
+        _show(scores, tokens)
+    if views:
+        save_views(photo.views(scores), views, f"{image.stem}-{scores.settings.method}")
+    return None
+
+
+def _show(scores: Scores, tokens: bool) -> None:
+    show("  score  unguided")
+    for fit in scores.texts:
+        show(f"{fit.score:7.2f}  {fit.unguided:8.2f}  {fit.text}")
+        for phrase in fit.phrases:
+            evidence = "" if phrase.evidence is None else f"{phrase.evidence:+.1f}"
+            show(f"{evidence:>25}  {phrase.text}: {places(phrase)}")
+        if fit.note:
+            show(f"{'':21}{fit.note}")
+        if tokens:
+            show(f"{'plain':>27}  masked  guided")
+            for token in fit.tokens:
+                show(f"{token.plain:27.2f}{token.masked:8.2f}{token.guided:8.2f}  {token.text!r}")
+    used = scores.settings
+    show(f"{used.method}, alpha {used.alpha:g}, Eq. {used.equation}, {used.reduce}, by {used.by}")
+
+
+def _show_row(result: batch.Result) -> None:
+    for fit in result.get("texts", ()):
+        note = "  (no region found)" if fit["note"] else ""
+        show(f"{fit['score']:7.2f}  {result['id']}  {fit['text']}{note}")

@@ -1,0 +1,1 @@
+"""The papers' benchmarks: their metrics, and runs that go on where they stopped."""

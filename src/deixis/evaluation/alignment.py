@@ -1,0 +1,115 @@
+"""Image-text alignment: SugarCrepe, What'sUp and SeeTRUE (Tables 2, 3 and 5)."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import asdict, replace
+from functools import cache, partial
+
+import numpy as np
+
+from deixis.core.limits import check_captions
+from deixis.core.masks import box_of
+from deixis.core.options import Scoring
+from deixis.data.benchmarks.items import Item, Kind, Statement
+from deixis.data.benchmarks.whatsup import OPTIONS, Arrangement
+from deixis.evaluation import analyses
+from deixis.evaluation.results import Look, Result, System
+from deixis.evaluation.statistics import Auroc, Mean, Metric, Weights, among, average, f1
+from deixis.evaluation.task import Metrics, Task, accuracy, image_of
+from deixis.methods import likelihood, score
+from deixis.models.dual_encoder import DualEncoder
+
+
+def task(
+    name: str, scorings: Sequence[Scoring], dual_encoders: Sequence[str], device: str | None
+) -> Task[Kind]:
+    """The unguided model both ways, then each of `scorings`, then each dual encoder."""
+    plain = Scoring(alpha=0, reduce=scorings[0].reduce)
+    bases = dict.fromkeys([scorings[0].by or "caption", "caption", "yes"])
+    bases.update(dict.fromkeys(scoring.basis for scoring in scorings))
+    rows = {f"unguided, {basis}": replace(plain, by=basis) for basis in bases}
+    rows |= {f"{s.method}, {s.basis}": s for s in scorings if s.alpha}
+    systems = [System[Kind](row, asdict(s), partial(_score, s)) for row, s in rows.items()]
+    systems += [_dual_encoder(encoder, device) for encoder in dual_encoders]
+    metrics, cluster = _TASKS[name]
+    return Task(systems, metrics, cluster, analyses.write)
+
+
+def _score(scoring: Scoring, look: Look, item: Item) -> Result:
+    texts = check_captions(item.texts)
+    scoring, pair, areas, _ = score.plan(look.gallery, look.proposals, texts, (), scoring)
+    sweep = [alpha for alpha in analyses.ALPHAS if alpha and scoring.equation == 3]
+    alphas = list(dict.fromkeys([scoring.alpha, *sweep]))
+    forced = likelihood.force(look.gallery, pair, texts, scoring.basis, alphas)
+    result: Result = {
+        "scores": [tokens.score(scoring, scoring.alpha) for tokens in forced],
+        "regions": [box_of(area).to_list() for area in areas],
+    }
+    if scoring.alpha:
+        result["sweep"] = [[f.score(scoring, alpha) for f in forced] for alpha in analyses.ALPHAS]
+    if scoring.basis != "yes" and len(texts) == 2 and pair.against:
+        result["shift"] = analyses.shift(texts, forced, scoring.alpha)
+    return result
+
+
+def _dual_encoder(name: str, device: str | None) -> System[Kind]:
+    encoder = cache(lambda: DualEncoder.load(name, device))
+
+    def run(look: Look, item: Item) -> Result:
+        return {"scores": encoder().score(look.gallery.image, check_captions(item.texts))}
+
+    return System(name, {"dual_encoder": name}, run)
+
+
+def _first_wins(results: Sequence[Result]) -> list[bool]:
+    """A tie is wrong, or a constant model would be perfect."""
+    return [result["scores"][0] > max(result["scores"][1:]) for result in results]
+
+
+def sugarcrepe(items: Sequence[Item], results: Sequence[Result]) -> Metrics:
+    return accuracy(items, _first_wins(results))
+
+
+def whatsup(items: Sequence[Arrangement], results: Sequence[Result]) -> Metrics:
+    right = _first_wins(results)
+
+    def all_right(group: Callable[[Arrangement], Hashable], size: int) -> Metric:
+        """Each item counts as its whole group does. Groups that lack an image are left out."""
+        members = defaultdict(list)
+        for item, own in zip(items, right, strict=True):
+            members[group(item)].append(own)
+        groups = (members[group(item)] for item in items)
+        return Mean([all(own) if len(own) == size else np.nan for own in groups])
+
+    return {
+        "individual": Mean(right),
+        "pairs": all_right(lambda item: (_set_of(item), item.axis), 2),
+        "set of 4": all_right(_set_of, OPTIONS),
+    }
+
+
+def seetrue(items: Sequence[Statement], results: Sequence[Result]) -> Metrics:
+    truth = [item.true for item in items]
+    scores = np.array([result["scores"][0] for result in results])
+
+    def f1_at_the_mean(weights: Weights) -> float:
+        return f1(truth, scores > Mean(scores)(weights), weights)
+
+    sources = sorted({item.subset for item in items})
+    metrics: Metrics = {}
+    pooled: Metrics = {"AUROC": Auroc(truth, scores), "F1": f1_at_the_mean}
+    for name, metric in pooled.items():
+        own = {f"{s} {name}": among([i.subset == s for i in items], metric) for s in sources}
+        metrics |= {name: average(list(own.values())), **(own if len(own) > 1 else {})}
+    return metrics
+
+
+def _set_of(item: Arrangement) -> str:
+    return f"{item.subset} {item.objects}"
+
+
+_TASKS: dict[str, tuple[Callable[..., Metrics], Callable[..., str]]] = {
+    "sugarcrepe": (sugarcrepe, image_of),
+    "whatsup": (whatsup, _set_of),
+    "seetrue": (seetrue, image_of),
+}

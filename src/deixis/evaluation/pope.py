@@ -1,0 +1,54 @@
+"""Object hallucination: POPE."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+
+from deixis.core.limits import check_question
+from deixis.core.options import Asking
+from deixis.data.benchmarks.items import Statement
+from deixis.evaluation.results import Look, Result, System
+from deixis.evaluation.statistics import Mean, among, f1
+from deixis.evaluation.task import Metrics, Task, accuracy
+from deixis.methods import grounding
+from deixis.methods.ask import ask
+
+# The word, and room for a space or a mark before it.
+_TOKENS = 2
+
+
+def task(askings: Sequence[Asking]) -> Task[Statement]:
+    """Guidance is told what the detector saw, so the detector alone is a baseline too."""
+    rows = {"unguided": Asking(alpha=0), **{str(a.method): a for a in askings if a.alpha}}
+    rows = {name: replace(asking, max_tokens=_TOKENS) for name, asking in rows.items()}
+    plain, *guided = (System(name, asdict(a), partial(_ask, a)) for name, a in rows.items())
+    return Task(
+        [plain, System("detector alone", {"method": "detector"}, _detect), *guided], metrics
+    )
+
+
+def _ask(asking: Asking, look: Look, item: Statement) -> Result:
+    question = f"{check_question(item.texts[0])} Answer yes or no."
+    answer = ask(look.gallery, look.proposals, question, (), asking)
+    word = re.match(r"\W*(yes|no)\b", answer.text.lower())
+    return {"answer": answer.text, "yes": word and word[1] == "yes", "regions": len(answer.regions)}
+
+
+def _detect(look: Look, item: Statement) -> Result:
+    phrases = grounding.ground(look.gallery, look.proposals, check_question(item.texts[0]), None)
+    return {"yes": any(phrase.boxes for phrase in phrases)}
+
+
+def metrics(items: Sequence[Statement], results: Sequence[Result]) -> Metrics:
+    """An answer that is neither yes nor no is wrong."""
+    truth = [item.true for item in items]
+    said = [result["yes"] is True for result in results]
+    right = [result["yes"] is true for result, true in zip(results, truth, strict=True)]
+    return {
+        **accuracy(items, right),
+        "precision": among(said, Mean(truth)),
+        "recall": among(truth, Mean(said)),
+        "F1": partial(f1, truth, said),
+        "yes-rate": Mean(said),
+    }

@@ -1,0 +1,49 @@
+"""Re-ranking a detector's proposals: RefCOCO and Flickr30K Entities (Table 4)."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+
+from deixis.core.limits import check_text
+from deixis.core.options import Ranking
+from deixis.data.benchmarks.referring import Reference
+from deixis.evaluation.results import Look, Result, System
+from deixis.evaluation.statistics import Mean, among
+from deixis.evaluation.task import Metrics, Task, accuracy, by_subset
+from deixis.methods import listener
+
+IOU = 0.5
+
+
+def task(rankings: Sequence[Ranking], head_noun: bool) -> Task[Reference]:
+    """The detector's top box, then each of `rankings`."""
+    systems = [
+        System(r.method, {**asdict(r), "head_noun": head_noun}, partial(_locate, r, head_noun))
+        for r in dict.fromkeys([Ranking("detector"), *rankings])
+    ]
+    return Task(systems, metrics)
+
+
+def _locate(ranking: Ranking, head_noun: bool, look: Look, item: Reference) -> Result:
+    text = check_text(item.texts[0])
+    regions = look.proposals.candidates(text, None if head_noun else item.noun)
+    box = listener.locate(look.gallery, text, regions, ranking).box
+    return {
+        "box": box and box.to_list(),
+        "iou": max(box.iou(true) for true in look.boxes) if box else 0.0,
+        "proposals": len(regions),
+        "best_iou": max((r.box.iou(true) for r in regions for true in look.boxes), default=0.0),
+    }
+
+
+def metrics(items: Sequence[Reference], results: Sequence[Result]) -> Metrics:
+    right = [result["iou"] > IOU for result in results]
+    several = [result["proposals"] > 1 for result in results]
+    contested = among(several, Mean(right))
+    return {
+        **accuracy(items, right),
+        "several proposals": contested,
+        **by_subset(items, contested, ", several"),
+        "share with several": Mean(several),
+        "any proposal right": Mean([result["best_iou"] > IOU for result in results]),
+    }

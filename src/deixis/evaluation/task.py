@@ -1,0 +1,71 @@
+"""A benchmark's rows and columns, and the table that they make."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Generic
+
+from deixis.data.benchmarks.items import Item, Kind
+from deixis.evaluation.results import Result, System
+from deixis.evaluation.statistics import Estimate, Mean, Metric, Sample, among, difference
+
+Metrics = dict[str, Metric]
+Outcomes = dict[str, list[Result]]
+"""For each system by name, its result for each item."""
+
+
+def image_of(item: Item) -> str:
+    return item.scene.name
+
+
+@dataclass(frozen=True)
+class Task(Generic[Kind]):
+    systems: Sequence[System[Kind]]
+    """The first is the baseline."""
+    metrics: Callable[[Sequence[Kind], Sequence[Result]], Metrics]
+    """The first is the headline."""
+    cluster: Callable[[Kind], str] = image_of
+    """What is drawn whole for an interval, and what `--limit` counts."""
+    files: Callable[["Task[Kind]", Sequence[Kind], Outcomes, Path], dict[str, Any]] | None = None
+    """Writes plots or predictions, and gives their numbers or names for the summary."""
+    preparation: Sequence[System[Kind]] = ()
+    """Steps whose results are stored, and which `systems` build on."""
+
+
+@dataclass(frozen=True)
+class Row:
+    system: str
+    settings: dict[str, Any]
+    metrics: dict[str, Estimate | None]
+    gain: Estimate | None
+    """In the headline metric over the baseline, on the same draws."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def tabulate(task: Task[Kind], items: Sequence[Kind], outcomes: Outcomes) -> list[Row]:
+    sample = Sample([task.cluster(item) for item in items])
+    rows = []
+    baseline: Metric | None = None
+    for system in task.systems:
+        metrics = task.metrics(items, outcomes[system.name])
+        headline = next(iter(metrics.values()), None)
+        gain = sample.estimate(difference(headline, baseline)) if baseline and headline else None
+        baseline = baseline or headline
+        estimates = {name: sample.estimate(metric) for name, metric in metrics.items()}
+        rows.append(Row(system.name, system.settings, estimates, gain))
+    return rows
+
+
+def by_subset(items: Sequence[Item], metric: Metric, suffix: str = "") -> Metrics:
+    """The metric of each subset, unless there is only one."""
+    names = sorted({item.subset for item in items})
+    return {
+        name + suffix: among([item.subset == name for item in items], metric)
+        for name in (names if len(names) > 1 else ())
+    }
+
+
+def accuracy(items: Sequence[Item], right: Sequence[bool]) -> Metrics:
+    return {"accuracy": Mean(right), **by_subset(items, Mean(right))}

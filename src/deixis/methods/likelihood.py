@@ -1,0 +1,86 @@
+"""A text's tokens under guidance, and the score that they add up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from deixis.core.guided import Token
+from deixis.core.options import Basis, Scoring
+from deixis.methods.evidence import CAPTION_PROMPT
+from deixis.methods.gallery import Gallery
+from deixis.methods.geometry import Floats
+from deixis.methods.variants import Pair
+from deixis.models.engine import Contrast, Turn, View
+
+QUESTION = 'Does this image show "{}"?'
+# What a nat of "Yes" against "No" is worth beside the caption. A caption has about 14 tokens.
+YES_WEIGHT = {"mean": 0.25, "sum": 3.5}
+
+
+@dataclass(frozen=True)
+class Forced:
+    """The log-probability of each token of one answer that the model was made to give."""
+
+    pieces: list[str]
+    plain: Floats
+    masked: Floats
+    renormalised: dict[float, Floats]
+    """By Eq. 3, for each alpha that was asked for."""
+    yes: float | None
+
+    def guided(self, equation: int, alpha: float) -> Floats:
+        if equation == 3 and alpha and self.renormalised:
+            return self.renormalised[alpha]
+        return self.plain + alpha * (self.plain - self.masked)
+
+    def score(self, scoring: Scoring, alpha: float) -> float:
+        values = self.guided(scoring.equation, alpha)
+        total = values.mean() if scoring.reduce == "mean" else values.sum()
+        return float(total + YES_WEIGHT[scoring.reduce] * (self.yes or 0))
+
+    def tokens(self, scoring: Scoring) -> tuple[Token, ...]:
+        guided = self.guided(scoring.equation, scoring.alpha)
+        values = np.stack([self.plain, self.masked, guided], axis=1).tolist()
+        return tuple(Token(piece, *row) for piece, row in zip(self.pieces, values, strict=True))
+
+    def within(self, text: str, span: tuple[int, int]) -> list[int]:
+        """The tokens that overlap a span of the text. Tokenizers add and drop only spaces."""
+        start, end = (len("".join(text[:edge].split())) for edge in span)
+        sizes = [len("".join(piece.split())) for piece in self.pieces]
+        ends = np.cumsum(sizes).tolist()
+        # The first bytes of a character add nothing, and belong to what follows.
+        return [i for i, e in enumerate(ends) if e + (not sizes[i]) > start and e - sizes[i] < end]
+
+
+def force(
+    gallery: Gallery, pair: Pair, texts: Sequence[str], basis: Basis, alphas: Sequence[float] = ()
+) -> list[Forced]:
+    """One pass over each view gives Eq. 2 at any alpha, and Eq. 3 at each of `alphas`."""
+    shown, *against = gallery.encoded([pair.shown, *pair.against])
+    contrasts = [Contrast(shown, tuple(against), alpha) for alpha in alphas if against]
+    sources: list[View | Contrast] = [shown, *against, *contrasts]
+    turns = [turn(text, basis) for text in texts]
+    scores = gallery.engine.score(sources, turns)
+    odds: Sequence[float | None] = [None] * len(texts)
+    if basis == "both":
+        odds = gallery.odds([shown], [_question(text) for text in texts])[0].tolist()
+    forced = []
+    for index, yes in enumerate(odds):
+        rows = np.array([source[index] for source in scores])
+        masked = rows[1 : 1 + len(against)].mean(axis=0) if against else rows[0]
+        by_alpha = {c.alpha: r for c, r in zip(contrasts, rows[1 + len(against) :], strict=True)}
+        forced.append(Forced(gallery.engine.pieces(turns[index]), rows[0], masked, by_alpha, yes))
+    return forced
+
+
+def turn(text: str, basis: Basis) -> Turn:
+    if basis == "yes":
+        return Gallery.yes_or_no(_question(text))[0]
+    # Written as a sentence, so that "a dog" and "A dog." get one score.
+    first = text[0].upper() if len(text[0].upper()) == 1 else text[0]
+    return Turn(CAPTION_PROMPT, text=first + text[1:] + "." * text[-1].isalnum())
+
+
+def _question(text: str) -> str:
+    return QUESTION.format((text[0].lower() + text[1:]).rstrip(". "))
