@@ -24,20 +24,8 @@ from deixis.data.coco import read_coco
 from deixis.evaluation.statistics import Mean, Sample, in_shuffled_order
 from deixis.methods import nouns
 
-COLORS = [
-    "red",
-    "blue",
-    "green",
-    "yellow",
-    "orange",
-    "pink",
-    "purple",
-    "white",
-    "black",
-    "gray",
-    "brown",
-]
-COLOR = "|".join(COLORS)
+COLOR = "red|blue|green|yellow|orange|pink|purple|white|black|gray|brown"
+COLORS = COLOR.split("|")
 SHIRT = re.compile(rf"(?<!and )\b({COLOR}) (?:t-?|t )?shirt|\bin ({COLOR})$")
 METHODS = {
     "plain": {"alpha": 0},

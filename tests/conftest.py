@@ -6,7 +6,11 @@ import pytest
 import tiny
 from hypothesis import settings
 
+from deixis import Box
 from deixis.cli.app import main
+from deixis.core.errors import DetectorError
+from deixis.methods.proposals import COCO_DETECTOR
+from deixis.models.detectors import Detection, Detector
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
@@ -28,6 +32,29 @@ def tiny_model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_detector(tmp_path_factory):
     return _saved(tmp_path_factory.mktemp("grounding-dino"), tiny.grounding_dino())
+
+
+@pytest.fixture(scope="session")
+def tiny_segmenter(tmp_path_factory):
+    return _saved(tmp_path_factory.mktemp("sam"), tiny.sam())
+
+
+@pytest.fixture
+def detects(monkeypatch):
+    """Stands in for DETR with the detections that a test lists. No other detector loads."""
+    listed = []
+
+    def load(name, device):
+        if name != COCO_DETECTOR:
+            raise DetectorError(f"cannot load detector {name!r}")
+        return SimpleNamespace(
+            takes_phrases=False,
+            classes=["person", "dog", "cat", "sports ball", "cup"],
+            detect=lambda image, phrase: [Detection(Box(*box), *rest) for box, *rest in listed],
+        )
+
+    monkeypatch.setattr(Detector, "load", load)
+    return listed
 
 
 @pytest.fixture(scope="session")

@@ -43,7 +43,8 @@ def score(model, processor, turn, image, against=None, alpha=0.0):
 
     logits, tokens = run(image)
     if against is not None:
-        logits = (1 + alpha) * logits - alpha * run(against)[0]
+        others = against if isinstance(against, list) else [against]
+        logits = (1 + alpha) * logits - alpha * sum(run(o)[0] for o in others) / len(others)
     return logits.log_softmax(-1)[range(len(tokens)), tokens].tolist()
 
 

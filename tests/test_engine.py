@@ -1,5 +1,6 @@
 """The batched, cached engine against the naive reference, on every family."""
 
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -179,3 +180,26 @@ def test_the_best_device_is_chosen(monkeypatch, cuda, mps, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert pick_device().type == expected
+
+
+def test_several_views_to_guide_against_are_averaged(family):
+    image, blacked, small = family.pictures
+    source = Contrast(family.views[0], (family.views[1], family.views[2]), 2.0)
+    expected = [reference.score(*family.pair, t, image, [blacked, small], 2.0) for t in TURNS[:3]]
+    assert_close(family.engine.score([source], TURNS[:3])[0], expected)
+
+
+def test_an_answer_streams_in_ever_longer_beginnings(family):
+    source, told = Contrast(*family.views[:2]), []
+    text, complete = family.engine.answer(source, TURNS[0], Decoding(6), told.append)
+    [expected] = family.engine.generate([(source, TURNS[0])], Decoding(6))
+    assert text == told[-1] == expected.rstrip("\ufffd").strip()
+    assert all(later.startswith(earlier) for earlier, later in pairwise(told))
+    assert complete or len(told) == 6
+
+
+def test_the_pieces_of_a_text_spell_it(family):
+    turn = Turn("Describe the picture.", text="a caf\u00e9 , \u72d7 on the left .")
+    pieces = family.engine.pieces(turn)
+    assert "".join(pieces).strip() == turn.text
+    assert len(pieces) == len(family.engine.score(family.views[:1], [turn])[0][0])

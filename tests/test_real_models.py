@@ -111,6 +111,44 @@ def test_the_readme_example_runs(deixis, examples, monkeypatch, capsys):
     assert "the person in the middle" in capsys.readouterr().out
 
 
+def test_each_player_is_asked_about_his_own_shirt(soccer):
+    answers = [soccer.ask("What color is the shirt?", box).text for box in (LEFT, BLUE, RIGHT)]
+    colors = [re.findall("red|blue", answer.lower()) for answer in answers]
+    assert colors == [["red"], ["blue"], ["red"]]
+
+
+def test_a_text_is_scored_on_its_box(soccer):
+    texts = ["A player in a red shirt.", "A player in a blue shirt."]
+    (red, blue), (not_red, is_blue) = (soccer.score(texts, box).scores for box in (LEFT, BLUE))
+    assert red > blue
+    assert is_blue > not_red
+
+
+def test_a_long_true_caption_beats_a_short_false_one(soccer):
+    texts = ["Three soccer players in red and blue run after a ball on the grass", "a cat"]
+    true, false = soccer.score(texts).texts
+    assert true.score > false.score
+    assert true.phrases[0].evidence > 0
+    assert (true.note, false.phrases[0].boxes) == (None, ())
+
+
+def test_each_phrase_of_a_caption_gets_its_own_box(soccer):
+    caption = "A player in blue and two players in red run after a ball"
+    one, two, ball = soccer.ground(caption).phrases
+    assert one.box.iou(BLUE) > 0.8
+    assert sorted(two.boxes)[0].iou(LEFT) > 0.8
+    assert sorted(two.boxes)[1].iou(RIGHT) > 0.8
+    assert ball.box.iou(BALL) > 0.8
+
+
+def test_the_manuals_example_for_transformers_users_runs(examples, monkeypatch, capsys):
+    page = (Path(__file__).parents[1] / "docs/ask-and-score.md").read_text()
+    [code] = [c for c in re.findall(r"```python\n(.*?)```", page, re.S) if "from_transformers" in c]
+    monkeypatch.chdir(examples)
+    exec(code, {})
+    assert "red" in capsys.readouterr().out.lower()
+
+
 def test_the_demo_gives_each_player_a_true_expression_of_his_own(run, tmp_path):
     result = run("demo", "--out", tmp_path, "--model", MODEL)
     lines = [json.loads(line) for line in (tmp_path / "expressions.jsonl").read_text().splitlines()]

@@ -235,3 +235,40 @@ def grounding_dino():
     pictures = hf.GroundingDinoImageProcessor(size={"shortest_edge": 128, "longest_edge": 256})
     model = hf.AutoModelForZeroShotObjectDetection.from_config(config).eval()
     return model, hf.GroundingDinoProcessor(pictures, tokenizer)
+
+
+def sam():
+    torch.manual_seed(0)
+    config = hf.SamConfig(
+        vision_config={
+            **_vision(image_size=32, patch_size=8),
+            "output_channels": 32,
+            "mlp_dim": 32,
+            "num_pos_feats": 16,
+            "window_size": 2,
+            "global_attn_indexes": [1],
+        },
+        prompt_encoder_config={"hidden_size": 32, "image_size": 32, "patch_size": 8},
+        mask_decoder_config={"hidden_size": 32, "mlp_dim": 32, "num_attention_heads": 2},
+    )
+    sizes = {"size": {"longest_edge": 32}, "pad_size": {"height": 32, "width": 32}}
+    return hf.SamModel(config).eval(), hf.SamProcessor(hf.SamImageProcessor(**sizes))
+
+
+def dual_encoder(family):
+    torch.manual_seed(0)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[MASK]", "a", "red", "blue", "ball", "box", "[SEP]"]
+    tokenizer = hf.BertTokenizer({word: number for number, word in enumerate(words)})
+    text = {**_vision(), "vocab_size": len(words), "max_position_embeddings": 16}
+    square = {"height": 16, "width": 16}
+    if family == "clip":
+        text |= {"bos_token_id": 2, "eos_token_id": 9}
+        model = hf.CLIPModel(hf.CLIPConfig(text_config=text, vision_config=_vision()))
+        pictures = hf.CLIPImageProcessor(size={"shortest_edge": 16}, crop_size=square)
+        return model.eval(), hf.CLIPProcessor(pictures, tokenizer)
+    config = hf.FlavaConfig(
+        text_config=text, image_config=_vision(), multimodal_config=_vision(), hidden_size=32
+    )
+    config.init_codebook = False
+    pictures = hf.FlavaImageProcessor(size=square, crop_size=square)
+    return hf.FlavaForPreTraining(config).eval(), hf.FlavaProcessor(pictures, tokenizer)

@@ -21,7 +21,7 @@ def find_images(
     relative = [Path(name.replace("\\", "/")) for name in names]
     roots = [folder] if folder else _likely_folders(annotations)
     sample = relative[:: len(relative) // _SAMPLE + 1]
-    hits = {root: sum(_is_file(root / name) for name in sample) for root in roots}
+    hits = {root: sum(is_file(root / name) for name in sample) for root in roots}
     root = max(roots, key=hits.__getitem__)
     if hits[root]:
         return [(root / name,) for name in relative]
@@ -48,7 +48,7 @@ def _likely_folders(annotations: Path) -> list[Path]:
     return [base / name for base in (here, above) for name in below]
 
 
-def _is_file(path: Path) -> bool:
+def is_file(path: Path) -> bool:
     try:
         return path.is_file()
     except OSError:  # A name too long for the file system, or a folder that may not be read.

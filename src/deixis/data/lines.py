@@ -1,5 +1,7 @@
 """Files of one JSON record a line, in which a bad line spoils only itself."""
 
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,14 @@ from pydantic import ValidationError
 from deixis.core.errors import InputError
 from deixis.data.fields import Record, explain, parse_json
 
+# Even a line that is cut short or has a stray comma usually shows its id.
+_ID = re.compile(r'"(id|question_id)"\s*:\s*("[^"\\\0-\x1f]*"|(?:0|-?[1-9][0-9]{0,30})(?=\s*[,}]))')
+
 
 @dataclass(frozen=True)
 class BadLine:
     fields: dict[str, Any]
-    """What the line holds, if it is a JSON object."""
+    """As much of the line as can be read."""
     error: str
 
 
@@ -44,7 +49,8 @@ def _entry(line: str, number: int, model: type[Record]) -> Record | BadLine:
     try:
         raw = parse_json(line, f"line {number}")
     except InputError as error:
-        return BadLine({}, str(error))
+        ids = _ID.findall(line) if line.lstrip().startswith("{") else []
+        return BadLine({name: json.loads(value) for name, value in ids[:1]}, str(error))
     try:
         return model.model_validate(raw)
     except ValidationError as error:

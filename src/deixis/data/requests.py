@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 
 from deixis.core.errors import InputError
+from deixis.data.folders import is_file
 from deixis.data.lines import BadLine, read_lines
 
 
@@ -15,8 +16,8 @@ class Request(BaseModel):
     id: Any
     image: str = Field(min_length=1)
     boxes: list[Any] | None = None
-    path: Path = Field(Path(), validation_alias="\0")
-    """Where `image` is. The reader fills it in."""
+    path: Any = None
+    """Where `image` is. The reader fills it in, whatever the line says."""
 
     def found_in(self, file: Path, images: Path | None) -> dict[str, Any]:
         """The fields that hold paths, resolved against the batch file or the images' folder."""
@@ -54,8 +55,10 @@ class AskRequest(_MaskedRequest):
     question_id: Any = None
 
     def found_in(self, file: Path, images: Path | None) -> dict[str, Any]:
-        if self.question_id is not None and images is None and (file.parent / "images").is_dir():
-            images = None if beside(file.parent, self.image).exists() else file.parent / "images"
+        # The authors keep their images in a folder that the file does not name.
+        theirs = self.question_id is not None and not is_file(beside(file.parent, self.image))
+        if theirs and images is None and (file.parent / "images").is_dir():
+            images = file.parent / "images"
         return super().found_in(file, images)
 
 

@@ -4,44 +4,49 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 
 from deixis.core.errors import InputError
 from deixis.data.fields import read_text
 
 _TITLE_ROWS = 20
+_HEADER_SIZE = 100_000
 
 
 def read_table(
     path: Path, columns: Mapping[str, Sequence[str]], problems: list[str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number and cells. `columns` gives the headings that each name may have."""
-    text = read_text(path)
+    lines = io.StringIO(read_text(path), newline=None).readlines()
+    delimiter, start, header, places = _header(path, lines, columns)
+    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        for delimiter in ",;\t|":
-            rows = csv.reader(
-                io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
-            )
-            for header in islice(rows, _TITLE_ROWS):
-                if places := _places(header, columns):
-                    break
-            else:
+        for row in rows:
+            if row == header or not "".join(row).strip():
                 continue
-            for row in rows:
-                if row == header or not "".join(row).strip():
-                    continue
-                # An extra cell means that a delimiter inside a text has shifted the others.
-                if len(row) <= max(places.values()) or "".join(row[len(header) :]).strip():
-                    problems.append(
-                        f"{path.name}: line {rows.line_num} has {len(row)} cells and the header "
-                        f"{len(header)}; correct it, and quote texts that hold {delimiter!r}"
-                    )
-                else:
-                    yield rows.line_num, {name: row[at].strip() for name, at in places.items()}
-            return
+            # An extra cell means that a delimiter inside a text has shifted the others.
+            if len(row) <= max(places.values()) or "".join(row[len(header) :]).strip():
+                problems.append(
+                    f"{path.name}: line {start + rows.line_num} has {len(row)} cells and the "
+                    f"header {len(header)}; correct it, and quote texts that hold {delimiter!r}"
+                )
+            else:
+                yield start + rows.line_num, {name: row[at].strip() for name, at in places.items()}
     except csv.Error as error:
-        raise InputError(f"{path} is not a table ({error}); check its quotes") from None
+        raise InputError(
+            f"{path} cannot be read at line {start + rows.line_num} ({error}); check its quotes"
+        ) from None
+
+
+def _header(
+    path: Path, lines: list[str], columns: Mapping[str, Sequence[str]]
+) -> tuple[str, int, list[str], dict[str, int]]:
+    """The delimiter, the header's line number, its cells, and the place of each column."""
+    for number, line in enumerate(lines[:_TITLE_ROWS], 1):
+        for delimiter in ",;\t|":
+            [header] = csv.reader([line[:_HEADER_SIZE]], delimiter=delimiter, skipinitialspace=True)
+            if places := _places(header, columns):
+                return delimiter, number, header, places
     wanted = ", ".join(headings[0] for headings in columns.values())
     raise InputError(f"{path} has no header with the columns {wanted}; add one")
 

@@ -63,8 +63,12 @@ class Judge:
             )
             if reply.status_code != 200:
                 cause = f"answered {reply.status_code} {reply.reason}"
-                raise ModelError(f"the judge at {self._host} {cause}; {remedy}")
+                # A refusal of this one text must not keep the run from ever finishing.
+                kind = InputError if reply.status_code in (400, 413, 422) else ModelError
+                raise kind(f"the judge at {self._host} {cause}; {remedy}")
             return str(reply.json()["choices"][0]["message"]["content"])
+        except InputError:
+            raise
         except (requests.RequestException, LookupError, TypeError, ValueError) as error:
             # Only the error's kind, since its text may quote the key.
             cause = f"gave no chat completion ({type(error).__name__})"

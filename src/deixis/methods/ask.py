@@ -40,7 +40,7 @@ def ask(
     if not asking.alpha:
         pair, areas = PLAIN, ()
     elif blackout is not None:
-        pair = _ready_made(gallery, blackout, asking)
+        pair, areas = _ready_made(gallery, blackout, asking), ()
     else:
         if not areas and asking.method != "everything":
             phrases = grounding.ground(gallery, proposals, question, ranking)

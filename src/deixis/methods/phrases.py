@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from textblob.en import tag
 
+from deixis.core.colors import COLORS
 from deixis.methods import nouns
 
 _WORD = re.compile(r"['\u2019]s\b|[^\W_]+(?:-[^\W_]+)*|\S")
-# One letter a word: Determiner, Count, adJective, Noun, Participle, Verb, and "&" for "and".
+# One letter a word: Determiner, Count, adJective, Noun, Participle, Verb, "&" for "and",
+# and I for "in", "with" and "wearing".
 _LETTERS = {
     "DT": "D", "PRP$": "D", "CD": "C", "JJ": "J", "NN": "N", "VBG": "P", "VBN": "P", "VBD": "P",
     "VBZ": "-", "VB": "V", "MD": "V", "CC": "&", ",": "&",
@@ -32,10 +34,13 @@ _MEASURES = re.compile(
 _NUMBERS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _COUNTS = {name: n for n, word in enumerate(_NUMBERS, 2) for name in (word, str(n))} | {"both": 2}
 _ARTICLE = re.compile(r"^(the|an?|this|that|his|her|its|their|another) ")
-_DETAILS = re.compile(
-    r"( (in|with|wearing)( an?| the)?( (?!(?:and|with|in|on|at|is|are)\b)[\w-]+){1,3}?"
-    r"(?=$|[,.;:?!]| (and|with|in|on|at|is|are|an?|the|\w+ing|\w+s (an?|the))\b)"
-    r"| (on|at|in|to) the( far)? (left|right|middle|center|centre|top|bottom|front|back)\b(?! of))+"
+_WORN = re.compile(r"(I(D?C?(J&?){0,8}JN*|D?C?N+))*")
+_PLACE = re.compile(
+    r"( (on|at|in|to) the( far)? (left|right|middle|center|centre|top|bottom|front|back)\b(?! of))?"
+)
+_CLOTHES = re.compile(
+    r"jeans|pants|shorts|trousers|overalls|clothes|stripes|\w*glasses|(t-|sweat)?shirts|"
+    r"(jersey|jacket|coat|suit|dresse|skirt|uniform|vest|top|hat|cap|helmet|shoe|boot|sock|robe)s"
 )
 
 
@@ -66,44 +71,61 @@ def noun_phrases(text: str) -> list[NounPhrase]:
     words = [match[0].lower() for match in matches]
     parts = [part for _, part in tag(" ".join(words), tokenize=False)] if words else []
     letters = "".join(_letter(words, parts, index) for index in range(len(words)))
+    letters = _ENDS_AS_NOUN.sub(r"\1N", letters)
     found = []
-    for match in _PHRASE.finditer(_ENDS_AS_NOUN.sub(r"\1N", letters)):
+    for match in _PHRASE.finditer(letters):
         first, last = match.start(), match.end() - 1
-        many = parts[last] in ("NNS", "VBZ") or words[last] in ("people", "cattle")
-        following = "".join(words[last + 1 : last + 2])
-        # In "a man rides a horse" the tagger takes the verb for a plural noun.
-        one = words[first] in ("a", "an", "one") or following in ("a", "an", "the", "his", "her")
-        if many and one and match[0].endswith("NN"):
-            last, many = last - 1, False
-        elif many and one and match[0] == "JN" and words[first - 1] == "in":
-            continue  # "a man in blue rides a horse"
-        if _NO_REGION.fullmatch(" ".join(words[first : last + 1])) or (
-            following == "of" and _MEASURES.fullmatch(words[last])
-        ):
+        measures = words[last + 1 : last + 2] == ["of"] and _MEASURES.fullmatch(words[last])
+        if measures or _NO_REGION.fullmatch(" ".join(words[first : last + 1])):
             continue
-        start, end = matches[first].start(), matches[last].end()
-        details = _DETAILS.match(text, end)
+        many = parts[last] in ("NNS", "VBZ") or words[last] in ("people", "cattle")
         # Any dog answers "Is there a dog?"
         any_one = words[max(first - 2, 0) : first] in (["is", "there"], ["you", "see"])
-        count = _COUNTS.get(words[first], None if many or any_one else 1)
-        found.append(
-            NounPhrase(text[start:end], (start, end), count, details[0] if details else "")
-        )
+        number = words[first + match[0].startswith("DC")]
+        count = _COUNTS.get(number, None if many or any_one else 1)
+
+        start, end = matches[first].start(), matches[last].end()
+        reach = _end(_WORN, letters, last + 1) - 1
+        while reach > last and _NO_REGION.fullmatch(" ".join(words[reach - 1 : reach + 1])):
+            reach -= 3  # "in the picture" is not worn.
+        details = text[end : _end(_PLACE, text, matches[max(reach, last)].end())]
+        found.append(NounPhrase(text[start:end], (start, end), count, details))
     return found
 
 
+def _end(optional: re.Pattern[str], text: str, start: int) -> int:
+    return match.end() if (match := optional.match(text, start)) else start
+
+
 def _letter(words: list[str], parts: list[str], index: int) -> str:
+    """The tagger's opinion of a word, corrected by its neighbours."""
     word, part = words[index], parts[index]
     before = words[index - 1] if index else ""
+    after_noun = bool(before) and parts[index - 1].startswith("NN")
+    if word in ("in", "with", "wearing"):
+        return "I"
     if word in _BE or not (word[0].isalnum() or word == ","):
         return "-"
-    after_noun = bool(before) and parts[index - 1].startswith("NN")
+    if part == "NNS" and _is_verb(words, parts, index):
+        return "-"
     if word.endswith("ing") and (before in _BE or (after_noun and nouns.coco_classes(before))):
         return "P"
-    if part in ("VB", "VBZ") or (word == "remote" and after_noun):
-        known = nouns.coco_classes(word) and (not after_noun or word.startswith(("bear", "remote")))
-        if known:
-            return "N"
-    if word == "top" and after_noun:
+    if after_noun and word in ("top", "remote", "bear", "bears"):
+        return "N"
+    if not after_noun and part in ("VB", "VBZ") and nouns.coco_classes(word):
         return "N"
     return next((letter for start, letter in _LETTERS.items() if part.startswith(start)), "-")
+
+
+def _is_verb(words: list[str], parts: list[str], index: int) -> bool:
+    """The tagger takes the verb of "a man rides" and "a man in blue rides" for a plural noun."""
+    if not index or not parts[index - 1].startswith("NN"):
+        in_a_color = index >= 2 and words[index - 2] == "in" and words[index - 1] in COLORS
+        return in_a_color and not (
+            _CLOTHES.fullmatch(words[index]) or nouns.coco_classes(words[index])
+        )
+    first = index - 1
+    while first and parts[first].startswith(("NN", "JJ")):
+        first -= 1
+    following = "".join(words[index + 1 : index + 2])
+    return words[first] in ("a", "an", "one") or following in ("a", "an", "the", "his", "her")

@@ -87,9 +87,7 @@ def evaluate(
         show(f"Written to {out}")
     if failed or data.problems:
         skipped = counted(len(data.problems), "record")
-        say(
-            f"{counted(failed, 'item')} failed and {skipped} skipped; no row counts them"
-        )
+        say(f"{counted(failed, 'item')} failed and {skipped} skipped; no row counts them")
         raise typer.Exit(SOME_FAILED)
 
 
