@@ -182,11 +182,14 @@ def test_the_best_device_is_chosen(monkeypatch, cuda, mps, expected):
     assert pick_device().type == expected
 
 
-def test_several_views_to_guide_against_are_averaged(family):
+def test_several_views_on_either_side_are_averaged(family):
     image, blacked, small = family.pictures
     source = Contrast(family.views[0], (family.views[1], family.views[2]), 2.0)
     expected = [reference.score(*family.pair, t, image, [blacked, small], 2.0) for t in TURNS[:3]]
     assert_close(family.engine.score([source], TURNS[:3])[0], expected)
+    # 2 (a + b) / 2 - b is a.
+    source = Contrast((family.views[0], family.views[2]), family.views[2], 1.0)
+    assert_close(*family.engine.score([source, family.views[0]], TURNS[:3]))
 
 
 def test_an_answer_streams_in_ever_longer_beginnings(family):

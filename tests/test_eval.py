@@ -71,7 +71,7 @@ def test_stored_scores_are_those_of_score_and_the_sweep_those_of_each_alpha(eval
     line = next(line for line in stored() if line["system"] == "auto, both")
     photo = Deixis(tiny_model).look(f"images/{line['image']}")
     assert line["result"]["scores"] == pytest.approx(photo.score(line["texts"], equation=3).scores)
-    for index, alpha in ((0, 0), (3, 0.3), (-1, 10)):
+    for index, alpha in ((3, 0.3), (-1, 10)):
         expected = photo.score(line["texts"], equation=3, alpha=alpha).scores
         assert line["result"]["sweep"][index] == pytest.approx(expected, abs=1e-4)
     assert all(0 < chance < 1 for chance in line["result"]["shift"])

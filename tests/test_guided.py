@@ -63,7 +63,7 @@ def test_each_variant_scores_as_the_reference_does(parts, photo, method, shown, 
     [fit] = photo.score(CAPTION.text, [A, B], equation=3, **options).texts
     expected = reference.score(*parts, CAPTION, shown, against or None, 2.0)
     assert values(fit, "guided") == pytest.approx(expected, abs=2e-4)
-    assert photo.views(by_two) == [shown, *against]
+    assert [*photo.views(by_two).values()] == [shown, *against]
 
 
 @pytest.mark.parametrize("method", ["segments", "overlay-masks", "set-of-mark"])
@@ -76,13 +76,18 @@ def test_methods_with_masks_ask_the_segmenter_only_for_boxes(parts, photo, metho
     assert given.scores != segmented.scores
 
 
-def test_the_default_score_adds_the_odds_of_yes_to_the_mean(parts, photo):
+def test_the_default_score_joins_two_views_and_the_odds_of_yes(parts, photo):
     asked = 'Does this image show "a dog on the left"? Answer yes or no.'
     yes, no = (sum(reference.score(*parts, Turn(asked, text=w), IMAGE)) for w in ("Yes", "No"))
     scores = photo.score([CAPTION.text, "a dog  on the left"], [A, B])
-    mean = np.mean(values(scores.texts[0], "guided"))
-    assert scores.scores == pytest.approx([mean + (yes - no) / 4] * 2, abs=2e-4)
-    assert scores.to_dict().items() >= {"equation": 2, "reduce": "mean", "by": "both"}.items()
+    pictures = IMAGE, views.crop(IMAGE, A, B), without(A, B)
+    whole, near, masked = (np.mean(reference.score(*parts, CAPTION, p)) for p in pictures)
+    expected = 1.2 * (whole + near) / 2 - 0.2 * masked + (yes - no) / 8
+    assert scores.scores == pytest.approx([expected] * 2, abs=2e-4)
+    assert (
+        scores.to_dict().items()
+        >= {"alpha": 0.2, "equation": 2, "reduce": "mean", "by": "both"}.items()
+    )
     alone = photo.score(CAPTION.text, by="yes", alpha=0, reduce="sum")
     assert alone.scores == pytest.approx([yes], abs=2e-4)
 
@@ -128,7 +133,7 @@ def test_a_questions_regions_are_its_things_each_chosen_by_contrast(photo, detec
     dog = photo.locate("the dog", [A, B], method="crg").box
     found = [(phrase.boxes, phrase.searched) for phrase in answer.phrases]
     assert found == [((dog,), True), ((C,), True), ((), False), ((), True)]
-    assert photo.views(answer) == [IMAGE, without(dog, C)]
+    assert photo.views(answer) == {"shown-1": IMAGE, "against-1": without(dog, C)}
     assert photo.ask("Is there a dog?", max_tokens=1).regions == (A, B)
     assert not photo.ask("Where is the lamp?", max_tokens=1).guided
     assert len([record for record in caplog.records if "cannot be loaded" in record.message]) == 1

@@ -67,7 +67,7 @@ def test_ask_prints_the_answer_alone_and_saves_its_views(tiny):
     assert all(char.isprintable() or char == "\n" for char in result.out)
     assert as_json["regions"] == [BOX]
     assert "cut at 4 tokens" in result.err
-    for saved, expected in [("shown", "images"), ("against-1", "black")]:
+    for saved, expected in [("shown-1", "images"), ("against-1", "black")]:
         assert Image.open(f"seen/a-crg-{saved}.png").tobytes() == (
             Image.open(f"{expected}/a.png").tobytes()
         )
@@ -124,7 +124,7 @@ def test_score_shows_phrases_tokens_and_its_choices(tiny, detects):
     assert "a dog: [10, 10, 40, 40]" in result.out
     assert "no region was found" in result.out
     assert result.out.count("plain  masked  guided") == 2
-    assert result.out.endswith("crg, alpha 1, Eq. 3, mean, by both\n")
+    assert result.out.endswith("zoom, alpha 0.2, Eq. 3, mean, by both\n")
 
 
 @pytest.mark.parametrize(

@@ -176,7 +176,7 @@ class Photo:
         *,
         masks: ImageLike | Iterable[ImageLike] | None = None,
         method: Variant = "auto",
-        alpha: float = 1.0,
+        alpha: float | None = None,
         equation: int = 2,
         reduce: Reduce = "mean",
         by: Basis | None = None,
@@ -184,6 +184,7 @@ class Photo:
     ) -> Scores:
         """How well each text fits, guided by `boxes` and `masks` or else by what the texts name.
 
+        `alpha` is 1 unless the method is "zoom", where it is 0.2; 0 is the plain model.
         `by` is "caption" (forced decoding), "yes" (the probability of "Yes") or "both". With
         `explain=False`, no views are spent on which region each phrase rests on.
         """
@@ -191,12 +192,16 @@ class Photo:
         captions, areas = check_captions(texts), check_areas(boxes, masks, self.image.size)
         return score.score(self._gallery, self._proposals, captions, areas, scoring, explain)
 
-    def views(self, result: Answer | Scores) -> list[Image.Image]:
-        """The pictures behind a result: the one shown, then those it was guided away from."""
+    def views(self, result: Answer | Scores) -> dict[str, Image.Image]:
+        """The pictures behind a result, named "shown-1" and so on, then "against-1" and so on."""
         pair = variants.PLAIN
         if result.settings.alpha:
             pair = variants.pair(result.settings.method, result.regions, self._proposals)
-        return [picture.of(self.image) for picture in (pair.shown, *pair.against)]
+        return {
+            f"{side}-{number}": picture.of(self.image)
+            for side, pictures in pair._asdict().items()
+            for number, picture in enumerate(pictures, 1)
+        }
 
     def describe(
         self,

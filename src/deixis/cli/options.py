@@ -54,11 +54,15 @@ ShowBy = Annotated[
     Variant,
     typer.Option(
         metavar="NAME",
-        help="How regions are shown: auto, crop, crg (the paper's), or its variants single, "
-        "enclosing, segments, everything, overlay-boxes, overlay-masks and set-of-mark.",
+        help="How regions are shown: auto, crop, zoom, crg (the paper's), or its variants "
+        "single, enclosing, segments, everything, overlay-boxes, overlay-masks and set-of-mark.",
     ),
 ]
 Alpha = Annotated[float, typer.Option(help="Guidance strength. 0 is the plain model.")]
+ScoreAlpha = Annotated[
+    float | None,
+    typer.Option(help="Guidance strength. 0 is the plain model. [default: 1, or 0.2 for zoom]"),
+]
 Cutoff = Annotated[
     float,
     typer.Option(help="Rule out tokens below this share of the likeliest one's. The paper has 0."),

@@ -3,7 +3,6 @@
 import json
 import logging
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,12 +42,10 @@ def places(phrase: Phrase) -> str:
     return " ".join(map(str, phrase.boxes)) or missing
 
 
-def save_views(views: Sequence[Image.Image], folder: Path, name: str) -> None:
-    """The first is the picture shown, and the others those that guidance pushed away from."""
-    roles = ["shown", *(f"against-{number}" for number in range(1, len(views)))]
+def save_views(views: dict[str, Image.Image], folder: Path, name: str) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for view, role in zip(views, roles, strict=True):
+        for role, view in views.items():
             view.save(path := folder / f"{name}-{role}.png")
             say(f"note: saved {path}")
     except OSError as error:

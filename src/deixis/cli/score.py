@@ -28,7 +28,7 @@ def score(
     boxes: options.Boxes = None,
     masks: options.Masks = None,
     method: options.ShowBy = "auto",
-    alpha: options.Alpha = 1.0,
+    alpha: options.ScoreAlpha = None,
     equation: options.Equation = 2,
     reduce: options.Reduction = "mean",
     by: options.ScoreBy = None,
@@ -110,7 +110,9 @@ def _show(scores: Scores, tokens: bool) -> None:
             for token in fit.tokens:
                 show(f"{token.plain:27.2f}{token.masked:8.2f}{token.guided:8.2f}  {token.text!r}")
     used = scores.settings
-    show(f"{used.method}, alpha {used.alpha:g}, Eq. {used.equation}, {used.reduce}, by {used.by}")
+    show(
+        f"{used.method}, alpha {used.strength:g}, Eq. {used.equation}, {used.reduce}, by {used.by}"
+    )
 
 
 def _show_row(result: batch.Result) -> None:

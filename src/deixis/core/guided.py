@@ -76,7 +76,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Token:
-    """Log-probabilities given the picture shown, given the blacked-out one, and under guidance."""
+    """Log-probabilities given what is shown, given what is blacked out, and under guidance."""
 
     text: str
     plain: float
@@ -91,7 +91,7 @@ class Fit:
     text: str
     score: float
     unguided: float
-    """The score that the picture shown gives alone."""
+    """The score that the pictures shown give without the contrast."""
     yes: float | None
     """The log-odds of "Yes" against "No", where they are part of the score."""
     tokens: tuple[Token, ...]
@@ -118,7 +118,7 @@ class Scores:
     texts: tuple[Fit, ...]
     regions: tuple[Area, ...]
     settings: Scoring
-    """With the method and basis that "auto" chose."""
+    """With the method, alpha and basis that "auto" chose."""
 
     @property
     def scores(self) -> list[float]:

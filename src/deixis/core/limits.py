@@ -34,7 +34,8 @@ def check_text(text: str, limit: int = MAX_TEXT) -> str:
 
 def check_question(text: str) -> str:
     """Like `check_text`, but lines stay lines, as in a multiple choice."""
-    return "\n".join(_visible(text, MAX_QUESTION).strip().splitlines())
+    lines = _visible(text, MAX_QUESTION).strip().splitlines()
+    return "\n".join(" ".join(line.split()) for line in lines)
 
 
 def check_captions(texts: str | Iterable[str]) -> list[str]:

@@ -10,12 +10,14 @@ from deixis.core.limits import MAX_ANSWER
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 DEFAULT_SEGMENTER = "facebook/sam-vit-base"
 MAX_ALPHA = 1000
+# On a small model a blackout's predictions are noisy, and a stronger contrast costs accuracy.
+ZOOM_ALPHA = 0.2
 
 Method = Literal["combined", "crg", "overlay", "detector"]
 """Ways to rank boxes. The last two are the baselines of the CRG paper's Table 4."""
 
 Variant = Literal[
-    "auto", "crop", "crg", "single", "enclosing", "segments", "everything",
+    "auto", "crop", "zoom", "crg", "single", "enclosing", "segments", "everything",
     "overlay-boxes", "overlay-masks", "set-of-mark",
 ]  # fmt: skip
 """Ways to show regions to a model. From "crg" on, they are those of the CRG paper's Table 5."""
@@ -63,17 +65,23 @@ class Asking:
 @dataclass(frozen=True)
 class Scoring:
     method: Variant = "auto"
-    alpha: float = 1.0
+    alpha: float | None = None
+    """None is 1, as in the paper, except for "zoom"."""
     equation: int = 2
     reduce: Reduce = "mean"
     by: Basis | None = None
 
     def __post_init__(self) -> None:
         _choose("method", self.method, get_args(Variant))
-        _bound("alpha", self.alpha, 0, MAX_ALPHA)
+        _bound("alpha", self.strength, 0, MAX_ALPHA)
         _choose("equation", self.equation, (2, 3))
         _choose("reduction", self.reduce, get_args(Reduce))
         _choose("basis", self.basis, get_args(Basis))
+
+    @property
+    def strength(self) -> float:
+        default = ZOOM_ALPHA if self.method == "zoom" else 1.0
+        return default if self.alpha is None else self.alpha
 
     @property
     def basis(self) -> Basis:

@@ -76,7 +76,9 @@ def valid(
 
 def truth(value: Any) -> bool:
     """Yes or no, as people and spreadsheets write it."""
-    if re.fullmatch(r"(1|0)([.,]0+)?|yes|no|true|false", word := str(value).strip().lower()):
+    if re.fullmatch(
+        r"(1|0)([.,]0+)?(e\+0+)?|yes|no|true|false", word := str(value).strip().lower()
+    ):
         return word[0] in "1yt"
     raise ValueError("write 1 or 0, yes or no")
 

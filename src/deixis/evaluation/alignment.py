@@ -28,7 +28,7 @@ def task(
     bases = dict.fromkeys([scorings[0].by or "caption", "caption", "yes"])
     bases.update(dict.fromkeys(scoring.basis for scoring in scorings))
     rows = {f"unguided, {basis}": replace(plain, by=basis) for basis in bases}
-    rows |= {f"{s.method}, {s.basis}": s for s in scorings if s.alpha}
+    rows |= {f"{s.method}, {s.basis}": s for s in scorings if s.strength}
     systems = [System[Kind](row, asdict(s), partial(_score, s)) for row, s in rows.items()]
     systems += [_dual_encoder(encoder, device) for encoder in dual_encoders]
     metrics, cluster = _TASKS[name]
@@ -39,16 +39,16 @@ def _score(scoring: Scoring, look: Look, item: Item) -> Result:
     texts = check_captions(item.texts)
     scoring, pair, areas, _ = score.plan(look.gallery, look.proposals, texts, (), scoring)
     sweep = [alpha for alpha in analyses.ALPHAS if alpha and scoring.equation == 3]
-    alphas = list(dict.fromkeys([scoring.alpha, *sweep]))
+    alphas = list(dict.fromkeys([scoring.strength, *sweep]))
     forced = likelihood.force(look.gallery, pair, texts, scoring.basis, alphas)
     result: Result = {
-        "scores": [tokens.score(scoring, scoring.alpha) for tokens in forced],
+        "scores": [tokens.score(scoring, scoring.strength) for tokens in forced],
         "regions": [box_of(area).to_list() for area in areas],
     }
     if scoring.alpha:
         result["sweep"] = [[f.score(scoring, alpha) for f in forced] for alpha in analyses.ALPHAS]
     if scoring.basis != "yes" and len(texts) == 2 and pair.against:
-        result["shift"] = analyses.shift(texts, forced, scoring.alpha)
+        result["shift"] = analyses.shift(texts, forced, scoring.strength)
     return result
 
 

@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
+from deixis import __version__
 from deixis.core.boxes import Box
 from deixis.core.errors import InputError, ModelError, first_line
 from deixis.data.benchmarks.items import Item, Kind
@@ -106,8 +107,8 @@ def by_image(
 
 
 def _key(system: System[Kind], item: Item) -> str:
-    """Changes with the settings, the item and its files' contents, but not with where they lie."""
-    content = json.dumps([system.settings, item], default=_plain, sort_keys=True)
+    """Changes with the release, the settings, the item and its files, but not with their place."""
+    content = json.dumps([__version__, system.settings, item], default=_plain, sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:32]
 
 

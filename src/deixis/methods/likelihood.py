@@ -11,11 +11,11 @@ from deixis.methods.evidence import CAPTION_PROMPT
 from deixis.methods.gallery import Gallery
 from deixis.methods.geometry import Floats
 from deixis.methods.variants import Pair
-from deixis.models.engine import Contrast, Turn, View
+from deixis.models.engine import Contrast, Turn
 
 QUESTION = 'Does this image show "{}"?'
 # What a nat of "Yes" against "No" is worth beside the caption. A caption has about 14 tokens.
-YES_WEIGHT = {"mean": 0.25, "sum": 3.5}
+YES_WEIGHT = {"mean": 0.125, "sum": 1.75}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Forced:
         return float(total + YES_WEIGHT[scoring.reduce] * (self.yes or 0))
 
     def tokens(self, scoring: Scoring) -> tuple[Token, ...]:
-        guided = self.guided(scoring.equation, scoring.alpha)
+        guided = self.guided(scoring.equation, scoring.strength)
         values = np.stack([self.plain, self.masked, guided], axis=1).tolist()
         return tuple(Token(piece, *row) for piece, row in zip(self.pieces, values, strict=True))
 
@@ -57,20 +57,20 @@ def force(
     gallery: Gallery, pair: Pair, texts: Sequence[str], basis: Basis, alphas: Sequence[float] = ()
 ) -> list[Forced]:
     """One pass over each view gives Eq. 2 at any alpha, and Eq. 3 at each of `alphas`."""
-    shown, *against = gallery.encoded([pair.shown, *pair.against])
-    contrasts = [Contrast(shown, tuple(against), alpha) for alpha in alphas if against]
-    sources: list[View | Contrast] = [shown, *against, *contrasts]
+    shown, against = (tuple(gallery.encoded(side)) for side in pair)
+    contrasts = [Contrast(shown, against, alpha) for alpha in alphas if against]
     turns = [turn(text, basis) for text in texts]
-    scores = gallery.engine.score(sources, turns)
+    scores = gallery.engine.score([*shown, *against, *contrasts], turns)
     odds: Sequence[float | None] = [None] * len(texts)
     if basis == "both":
-        odds = gallery.odds([shown], [_question(text) for text in texts])[0].tolist()
+        odds = gallery.odds(shown[:1], [_question(text) for text in texts])[0].tolist()
     forced = []
     for index, yes in enumerate(odds):
         rows = np.array([source[index] for source in scores])
-        masked = rows[1 : 1 + len(against)].mean(axis=0) if against else rows[0]
-        by_alpha = {c.alpha: r for c, r in zip(contrasts, rows[1 + len(against) :], strict=True)}
-        forced.append(Forced(gallery.engine.pieces(turns[index]), rows[0], masked, by_alpha, yes))
+        seen, unseen, guided = np.split(rows, [len(shown), len(shown) + len(against)])
+        plain, masked = seen.mean(axis=0), (unseen if against else seen).mean(axis=0)
+        by_alpha = {contrast.alpha: row for contrast, row in zip(contrasts, guided, strict=True)}
+        forced.append(Forced(gallery.engine.pieces(turns[index]), plain, masked, by_alpha, yes))
     return forced
 
 

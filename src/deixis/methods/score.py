@@ -11,7 +11,7 @@ from deixis.core.guided import Fit, Phrase, Scores
 from deixis.core.masks import Area, box_of
 from deixis.core.options import Scoring
 from deixis.methods import grounding, likelihood, variants
-from deixis.methods.gallery import Gallery, Picture
+from deixis.methods.gallery import WHOLE, Gallery, Picture
 from deixis.methods.likelihood import Forced
 from deixis.methods.phrases import noun_phrases
 from deixis.methods.proposals import Proposals
@@ -42,7 +42,8 @@ def plan(
     ranking = None if scoring.method == "auto" else grounding.ranking_for(scoring.method)
     scoring = replace(scoring, by=scoring.basis)
     if scoring.method == "auto":
-        scoring = replace(scoring, method="crop" if len(areas) == 1 else "crg")
+        scoring = replace(scoring, method="crop" if len(areas) == 1 else "zoom")
+    scoring = replace(scoring, alpha=scoring.strength)
     if not scoring.alpha:
         return Plan(scoring, PLAIN, (), None)
     phrases = None
@@ -62,7 +63,7 @@ def score(
 ) -> Scores:
     ranking = grounding.ranking_for(scoring.method)
     scoring, pair, areas, phrases = plan(gallery, proposals, texts, given, scoring)
-    alphas = [scoring.alpha] if scoring.equation == 3 else []
+    alphas = [scoring.strength] if scoring.equation == 3 else []
     forced = likelihood.force(gallery, pair, texts, scoring.basis, alphas)
     notes = [_note(own, areas) for own in phrases] if phrases else [None] * len(texts)
     if not explain or not (phrases or areas):
@@ -79,7 +80,7 @@ def score(
                 replace(phrase, evidence=float(drop[tokens.within(text, phrase.span)].sum()))
                 for phrase in own
             )
-        scores = tokens.score(scoring, scoring.alpha), tokens.score(scoring, 0)
+        scores = tokens.score(scoring, scoring.strength), tokens.score(scoring, 0)
         return Fit(text, *scores, tokens.yes, tokens.tokens(scoring), own, note)
 
     return Scores(tuple(map(fit, texts, forced, phrases, notes)), areas, scoring)
@@ -96,8 +97,8 @@ def _resting(
     gallery: Gallery, texts: Sequence[str], areas: Sequence[Area]
 ) -> list[tuple[Phrase, ...]]:
     """Each phrase with the region whose blackout costs it most."""
-    pictures = [Picture(views.whole), *(Picture(views.blackout, (area,)) for area in areas)]
-    seen = [likelihood.force(gallery, Pair(picture), texts, "caption") for picture in pictures]
+    pictures = [WHOLE, *(Picture(views.blackout, (area,)) for area in areas)]
+    seen = [likelihood.force(gallery, Pair((picture,)), texts, "caption") for picture in pictures]
     found = []
     for text, (whole, *masked) in zip(texts, zip(*seen, strict=True), strict=True):
         drops = np.array([whole.plain - without.plain for without in masked])

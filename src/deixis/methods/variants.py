@@ -9,45 +9,49 @@ from deixis.core.masks import Area, enclosing
 from deixis.core.options import Variant
 from deixis.methods.gallery import WHOLE, Gallery, Picture
 from deixis.methods.proposals import Proposals
-from deixis.models.engine import Contrast, View
+from deixis.models.engine import Contrast
 
 
 class Pair(NamedTuple):
-    shown: Picture
+    """Where a side has several pictures, their predictions are averaged."""
+
+    shown: tuple[Picture, ...]
     against: tuple[Picture, ...] = ()
-    """Their predictions are averaged. An overlay has none."""
+    """An overlay has none."""
 
-    def source(self, gallery: Gallery, alpha: float) -> View | Contrast:
-        shown, *against = gallery.encoded([self.shown, *self.against])
-        return Contrast(shown, tuple(against), alpha) if against else shown
+    def source(self, gallery: Gallery, alpha: float) -> Contrast:
+        shown, against = (tuple(gallery.encoded(side)) for side in self)
+        return Contrast(shown, against, alpha if against else 0.0)
 
 
-PLAIN = Pair(WHOLE)
+PLAIN = Pair((WHOLE,))
 
 
 def pair(method: Variant, regions: Sequence[Area], proposals: Proposals) -> Pair:
     """With no region, every method but "everything" is the plain model."""
     if method == "everything":
-        return Pair(WHOLE, (Picture(views.blackout, (Box(0, 0, *proposals.size),)),))
+        regions = [Box(0, 0, *proposals.size)]
     if not regions:
         return PLAIN
     if method in ("segments", "overlay-masks", "set-of-mark"):
         regions = proposals.masks(regions)
     areas = tuple(regions)
+    without = (Picture(views.blackout, areas),)
     match method:
         case "crop":
             one_box = len(areas) == 1 and isinstance(areas[0], Box)
-            shown = Picture(views.crop if one_box else views.cutout, areas)
-            return Pair(shown, (Picture(views.blackout, areas),))
+            return Pair((Picture(views.crop if one_box else views.cutout, areas),), without)
+        case "zoom":
+            return Pair((WHOLE, Picture(views.crop, areas)), without)
         case "single":
-            return Pair(WHOLE, tuple(Picture(views.blackout, (area,)) for area in areas))
+            return Pair((WHOLE,), tuple(Picture(views.blackout, (area,)) for area in areas))
         case "enclosing":
-            return Pair(WHOLE, (Picture(views.blackout, (enclosing(areas),)),))
+            return Pair((WHOLE,), (Picture(views.blackout, (enclosing(areas),)),))
         case "overlay-boxes":
-            return Pair(Picture(overlays.outline, areas))
+            return Pair((Picture(overlays.outline, areas),))
         case "overlay-masks":
-            return Pair(Picture(overlays.tint, areas))
+            return Pair((Picture(overlays.tint, areas),))
         case "set-of-mark":
-            return Pair(Picture(overlays.set_of_mark, areas))
-        case "auto" | "crg" | "segments":
-            return Pair(WHOLE, (Picture(views.blackout, areas),))
+            return Pair((Picture(overlays.set_of_mark, areas),))
+        case "auto" | "crg" | "segments" | "everything":
+            return Pair((WHOLE,), without)

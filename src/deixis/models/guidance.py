@@ -13,30 +13,32 @@ from deixis.models.backbone import View
 class Contrast:
     """`view`, pushed away from what the model says about `against` with strength `alpha`.
 
-    The logits of several views to push away from are averaged.
+    Either may be several views, whose logits are averaged.
     """
 
-    view: View
+    view: View | tuple[View, ...]
     against: View | tuple[View, ...]
     alpha: float = 1.0
 
 
 def views_of(source: View | Contrast) -> list[View]:
-    """The views that must run: the first alone without guidance."""
+    """The views that must run. Without guidance, those to push away from need not."""
     if isinstance(source, View):
         return [source]
-    against = source.against if isinstance(source.against, tuple) else (source.against,)
-    return [source.view, *against] if source.alpha else [source.view]
+    return [*_several(source.view), *(_several(source.against) if source.alpha else ())]
 
 
 def distribution(
     source: View | Contrast, logits: Sequence[torch.Tensor], cutoff: float = 0.0
 ) -> torch.Tensor:
     """A source's log-probabilities, from the logits of each of its `views_of`."""
-    plain, *against = logits
-    if isinstance(source, View) or not against:
-        return guide(plain, plain, 0.0, cutoff) if cutoff else plain.log_softmax(-1)
-    return guide(plain, torch.stack(against).mean(0), source.alpha, cutoff)
+    if isinstance(source, View):
+        return guide(logits[0], logits[0], 0.0, cutoff) if cutoff else logits[0].log_softmax(-1)
+    shown = len(_several(source.view))
+    plain, against = (
+        torch.stack([*part]).mean(0) for part in (logits[:shown], logits[shown:] or logits)
+    )
+    return guide(plain, against, source.alpha, cutoff)
 
 
 def guide(
@@ -52,3 +54,7 @@ def guide(
         floor = logits.amax(-1, keepdim=True) + math.log(cutoff)
         guided = guided.masked_fill(logits < floor, -math.inf)
     return guided.log_softmax(-1)
+
+
+def _several(views: View | tuple[View, ...]) -> tuple[View, ...]:
+    return views if isinstance(views, tuple) else (views,)

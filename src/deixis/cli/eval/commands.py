@@ -62,7 +62,7 @@ def alignment(
     context: typer.Context,
     dataset: Dataset,
     methods: Variants = None,
-    alpha: options.Alpha = 1.0,
+    alpha: options.ScoreAlpha = None,
     equation: options.Equation = 2,
     reduce: options.Reduction = "mean",
     by: options.ScoreBy = None,

@@ -13,7 +13,7 @@ from deixis.data.benchmarks.items import Benchmark, assemble, scene
 from deixis.data.benchmarks.referring import Reference
 from deixis.data.fields import read_text
 
-_PHRASE = re.compile(r"\[/EN#(\d+)\S* ([^\[\]]+)\]")
+_PHRASE = re.compile(r"\[/EN#(\d+)\S*\s([^\[\]]+)\]")
 
 
 def read_flickr30k(

@@ -64,16 +64,18 @@ def read_referring(
 ) -> Benchmark[Reference]:
     """The expressions of the named splits. By default, of all but "train"."""
     found = files(path, "refs.jsonl", "refs(unc).p", "refs(umd).p", "refs*.p", "finetune_*.json")
-    if path.is_dir() and found[0].suffix == ".json":  # One file a split, and train is large.
+    if (
+        path.is_dir() and found[0].suffix.lower() == ".json"
+    ):  # One file a split, and train is large.
         found = [file for file in found if _wanted(file.stem.split("_")[-1], splits)] or found
     items, problems = list[Reference](), list[str]()
     for file in found:
-        content = read_json(file) if file.suffix == ".json" else None
+        content = read_json(file) if file.suffix.lower() == ".json" else None
         if isinstance(content, dict):
             items += _mdetr(file, content, problems)
         else:
             items += _with_boxes(file, _lines(file, content, problems), images, problems)
-    if splits or path.is_dir() or path.suffix != ".json":
+    if splits or path.is_dir() or path.suffix.lower() != ".json":
         chosen = [item for item in items if _wanted(item.subset.rpartition(" ")[2], splits)]
         if items and not chosen:
             present = ", ".join(sorted({item.subset for item in items}))
@@ -89,7 +91,7 @@ def _wanted(split: str, splits: tuple[str, ...]) -> bool:
 
 
 def _lines(file: Path, content: Any, problems: list[str]) -> list[_Line]:
-    if file.suffix == ".jsonl":
+    if file.suffix.lower() == ".jsonl":
         return read_records(file, _Line, problems)
     name = file.resolve().parent.name
     return [

@@ -24,8 +24,7 @@ def read_seetrue(path: Path, images: Path | None = None) -> Benchmark[Statement]
             except ValueError as error:
                 problems.append(f"{file.name}: line {line}: label {row['label']!r:.60}: {error}")
             else:
-                name = f"{row['source']}/{row['image']}"
-                items.append(
-                    Statement(name, scene(row["image"]), (row["text"],), row["source"], fits)
-                )
+                source = row["source"].lower()
+                name = f"{source}/{row['image']}"
+                items.append(Statement(name, scene(row["image"]), (row["text"],), source, fits))
     return assemble(items, problems, found[0], images)
