@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from deixis.cli.output import SOME_FAILED, say, show_json
-from deixis.core.errors import DetectorError, InputError
+from deixis.core.errors import DetectorError, InputError, ModelError, cause
 from deixis.data.requests import BadRequest, Kind, ids_of
 
 if TYPE_CHECKING:
@@ -60,6 +60,8 @@ def _results(
             try:
                 photo = photo or deixis.look(image)
                 result = answer(photo, request)
-            except (InputError, DetectorError) as error:
-                result = {"error": str(error)}
+            except Exception as error:
+                if isinstance(error, ModelError) and not isinstance(error, DetectorError):
+                    raise
+                result = {"error": cause(error)}
             yield index, {**ids_of(dict(request)), **result}

@@ -21,3 +21,10 @@ def first_line(error: BaseException) -> str:
     """The gist of a library's error, for quoting inside one of ours."""
     lines = str(error).strip().splitlines()
     return lines[0].rstrip(". ") if lines else type(error).__name__
+
+
+def cause(error: Exception) -> str:
+    """Why one item of many failed, in one line."""
+    if isinstance(error, DeixisError):
+        return str(error)
+    return f"{type(error).__name__}: {first_line(error)}"

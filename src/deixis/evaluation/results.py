@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple
 
 from deixis import __version__
 from deixis.core.boxes import Box
-from deixis.core.errors import InputError, ModelError, first_line
+from deixis.core.errors import InputError, ModelError, cause
 from deixis.data.benchmarks.items import Item, Kind
 from deixis.evaluation.statistics import in_shuffled_order
 from deixis.methods.gallery import Gallery
@@ -75,11 +75,7 @@ class Results:
                 except ModelError:
                     raise
                 except Exception as error:
-                    known = isinstance(error, InputError)
-                    yield (
-                        item,
-                        str(error) if known else f"{type(error).__name__}: {first_line(error)}",
-                    )
+                    yield item, cause(error)
                     break
                 self._put(system, item, result)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from deixis.core.errors import ModelError
 from deixis.core.guided import Token
 from deixis.core.options import Basis, Scoring
 from deixis.methods.evidence import CAPTION_PROMPT
@@ -67,6 +68,8 @@ def force(
     forced = []
     for index, yes in enumerate(odds):
         rows = np.array([source[index] for source in scores])
+        if np.isnan(rows).any():
+            raise ModelError("the model's numbers overflowed; use --dtype float32 or bfloat16")
         seen, unseen, guided = np.split(rows, [len(shown), len(shown) + len(against)])
         plain, masked = seen.mean(axis=0), (unseen if against else seen).mean(axis=0)
         by_alpha = {contrast.alpha: row for contrast, row in zip(contrasts, guided, strict=True)}

@@ -34,7 +34,7 @@ _MEASURES = re.compile(
 _NUMBERS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _COUNTS = {name: n for n, word in enumerate(_NUMBERS, 2) for name in (word, str(n))} | {"both": 2}
 _ARTICLE = re.compile(r"^(the|an?|this|that|his|her|its|their|another) ")
-_WORN = re.compile(r"(I(D?C?(J&?){0,8}JN*|D?C?N+))*")
+_WORN = re.compile(r"(I(D?C?(J&?){0,8}JN*|D?C?N+)){0,3}")
 _PLACE = re.compile(
     r"( (on|at|in|to) the( far)? (left|right|middle|center|centre|top|bottom|front|back)\b(?! of))?"
 )

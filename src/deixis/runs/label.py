@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from deixis.core.aspects import Aspects
-from deixis.core.errors import InputError, ModelError, first_line
+from deixis.core.errors import InputError, ModelError, cause
 from deixis.core.limits import check_count
 from deixis.core.records import ObjectId, Region
 from deixis.data.scenes import Dataset, Frame, Scene
@@ -67,10 +67,8 @@ class LabelRun:
                 lines = self._new_lines(scene.name, opened.image, opened.regions)
             except ModelError:
                 raise
-            except InputError as error:
-                yield Step(scene, str(error))
             except Exception as error:
-                yield Step(scene, f"{type(error).__name__}: {first_line(error)}")
+                yield Step(scene, cause(error))
             else:
                 self._folder.append(lines)
                 yield Step(scene, None, opened.problems, opened.frame_assumed)
