@@ -154,11 +154,11 @@ def test_texts_share_one_blackout_and_one_without_a_region_says_so(parts, photo,
     assert "without guidance" in alone.note
 
 
-def test_a_phrases_evidence_is_that_of_its_own_tokens(photo, detects):
+def test_a_phrases_evidence_is_that_of_its_own_tokens_and_its_details(photo, detects):
     detects += [(A, "dog", 0.9)]
-    [fit] = photo.score("the caf\u00e9 <image> has a dog").texts
+    [fit] = photo.score("the caf\u00e9 <image> has a dog in red").texts
     pieces = values(fit, "text")
-    first = next(i for i in range(len(pieces)) if "".join(pieces[i:]).lstrip() == "a dog.")
+    first = next(i for i in range(len(pieces)) if "".join(pieces[i:]).lstrip() == "a dog in red.")
     first += not pieces[first].strip()
     drops = [token.plain - token.masked for token in fit.tokens[first:-1]]
     assert fit.phrases[-1].evidence == pytest.approx(sum(drops))

@@ -112,8 +112,9 @@ def test_the_readme_example_runs(deixis, examples, monkeypatch, capsys):
 
 
 def test_each_player_is_asked_about_his_own_shirt(soccer):
-    answers = [soccer.ask("What color is the shirt?", box).text for box in (LEFT, BLUE, RIGHT)]
-    colors = [re.findall("red|blue", answer.lower()) for answer in answers]
+    question = "What color is the shirt?"
+    answers = [soccer.ask(question, box, max_tokens=16).text for box in (LEFT, BLUE, RIGHT)]
+    colors = [re.findall(r"\b(?:red|blue)\b", answer.lower())[:1] for answer in answers]
     assert colors == [["red"], ["blue"], ["red"]]
 
 

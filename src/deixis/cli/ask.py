@@ -92,7 +92,7 @@ def _copy_in(folder: Path, image: str) -> Path:
 
 def _tell(answer: Answer) -> None:
     for phrase in answer.phrases:
-        say(f"note: {phrase.text}: {places(phrase)}")
+        say(f"note: {phrase.text}{phrase.details}: {places(phrase)}")
     if answer.settings.alpha and not answer.guided:
         say("note: no region was found, so this is the plain model's answer; give one with --box")
     if not answer.complete:

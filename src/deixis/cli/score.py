@@ -102,7 +102,7 @@ def _show(scores: Scores, tokens: bool) -> None:
         show(f"{fit.score:7.2f}  {fit.unguided:8.2f}  {fit.text}")
         for phrase in fit.phrases:
             evidence = "" if phrase.evidence is None else f"{phrase.evidence:+.1f}"
-            show(f"{evidence:>25}  {phrase.text}: {places(phrase)}")
+            show(f"{evidence:>25}  {phrase.text}{phrase.details}: {places(phrase)}")
         if fit.note:
             show(f"{'':21}{fit.note}")
         if tokens:

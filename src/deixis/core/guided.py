@@ -16,10 +16,12 @@ class Phrase:
     span: tuple[int, int]
     """Its characters in the result's text, with an exclusive end."""
     boxes: tuple[Box, ...]
+    details: str = ""
+    """The words right after it that tell which one it is, such as " in blue"."""
     searched: bool = True
     """False when no detector at hand can look for such a thing."""
     evidence: float | None = None
-    """From `score`: by how many nats the blackout makes the phrase less likely."""
+    """From `score`: by how many nats the blackout makes it and its details less likely."""
 
     @property
     def box(self) -> Box | None:
@@ -29,6 +31,7 @@ class Phrase:
         return {
             "text": self.text,
             "span": list(self.span),
+            "details": self.details.strip(),
             "box": self.box and self.box.to_list(),
             "boxes": [box.to_list() for box in self.boxes],
             "searched": self.searched,

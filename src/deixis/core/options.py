@@ -10,7 +10,7 @@ from deixis.core.limits import MAX_ANSWER
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 DEFAULT_SEGMENTER = "facebook/sam-vit-base"
 MAX_ALPHA = 1000
-# On a small model a blackout's predictions are noisy, and a stronger contrast costs accuracy.
+# A small model's predictions for a blackout are noisy. docs/quality.md says how this was chosen.
 ZOOM_ALPHA = 0.2
 
 Method = Literal["combined", "crg", "overlay", "detector"]

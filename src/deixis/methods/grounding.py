@@ -52,7 +52,7 @@ def ground(
             regions = _best(gallery, phrase, regions, ranking, may_be_absent=not named)
         boxes = tuple(region.box for region in regions)
         taken.update(boxes if phrase.count else ())
-        found.append(Phrase(phrase.text, phrase.span, boxes, searched=named is not None))
+        found.append(Phrase(phrase.text, phrase.span, boxes, phrase.details, named is not None))
     return tuple(found)
 
 

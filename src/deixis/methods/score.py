@@ -13,7 +13,7 @@ from deixis.core.options import Scoring
 from deixis.methods import grounding, likelihood, variants
 from deixis.methods.gallery import WHOLE, Gallery, Picture
 from deixis.methods.likelihood import Forced
-from deixis.methods.phrases import noun_phrases
+from deixis.methods.phrases import NounPhrase, noun_phrases
 from deixis.methods.proposals import Proposals
 from deixis.methods.variants import PLAIN, Pair
 
@@ -77,13 +77,17 @@ def score(
         if scoring.basis != "yes" and pair.against:
             drop = tokens.plain - tokens.masked
             own = tuple(
-                replace(phrase, evidence=float(drop[tokens.within(text, phrase.span)].sum()))
+                replace(phrase, evidence=float(drop[tokens.within(text, _reach(phrase))].sum()))
                 for phrase in own
             )
         scores = tokens.score(scoring, scoring.strength), tokens.score(scoring, 0)
         return Fit(text, *scores, tokens.yes, tokens.tokens(scoring), own, note)
 
     return Scores(tuple(map(fit, texts, forced, phrases, notes)), areas, scoring)
+
+
+def _reach(phrase: Phrase | NounPhrase) -> tuple[int, int]:
+    return phrase.span[0], phrase.span[1] + len(phrase.details)
 
 
 def _note(phrases: Sequence[Phrase], areas: Sequence[Area]) -> str | None:
@@ -104,10 +108,9 @@ def _resting(
         drops = np.array([whole.plain - without.plain for without in masked])
         own = []
         for phrase in noun_phrases(text):
-            reach = phrase.span[0], phrase.span[1] + len(phrase.details)
-            costs = drops[:, whole.within(text, reach)].sum(axis=1)
+            costs = drops[:, whole.within(text, _reach(phrase))].sum(axis=1)
             order = np.argsort(-costs)[: phrase.count]
             boxes = tuple(box_of(areas[index]) for index in order if costs[index] >= _RESTS)
-            own.append(Phrase(phrase.text, phrase.span, boxes))
+            own.append(Phrase(phrase.text, phrase.span, boxes, phrase.details))
         found.append(tuple(own))
     return found

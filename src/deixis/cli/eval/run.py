@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from deixis.models.library import Library
 
 _COLUMNS = 3
+_FEW_IMAGES = 20
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ def evaluate(
         sample = f"{counted(len(items), 'item')} on {counted(summary['images'], 'image')}"
         show(f"{sample}, {run.model}. In percent, with 95% intervals from resampling.")
         show(f"Written to {out}")
+    if rows[0].metrics and summary["images"] < _FEW_IMAGES:
+        say(f"note: intervals from fewer than {_FEW_IMAGES} images are too narrow to trust")
     if failed or data.problems:
         skipped = counted(len(data.problems), "record")
         say(f"{counted(failed, 'item')} failed and {skipped} skipped; no row counts them")
