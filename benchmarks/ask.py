@@ -43,14 +43,17 @@ def shirt_color(texts: list[str]) -> str | None:
 
 
 def about_a_shirt(photo: Photo, region: Region, color: str) -> Iterator[tuple[str, str, bool]]:
-    captions = [f"A person in {nouns.article(name)} {name} shirt." for name in COLORS]
     for name, options in METHODS.items():
         answer = photo.ask("What color is the shirt?", region.box, max_tokens=12, **options)
         named = re.findall(COLOR, answer.text.lower().replace("grey", "gray"))
         yield "ask: shirt", name, named[:1] == [color]
-        if name in ("plain", "crg", "crop"):
-            scores = photo.score(captions, region.box, by="caption", explain=False, **options)
-            yield "score: shirt", name, COLORS[int(np.argmax(scores.scores))] == color
+
+
+def of_a_shirt(photo: Photo, region: Region, color: str) -> Iterator[tuple[str, str, bool]]:
+    captions = [f"A person in {nouns.article(name)} {name} shirt." for name in COLORS]
+    for name, options in {"plain": {"alpha": 0}, "crg": {"method": "crg"}, "auto": {}}.items():
+        scores = photo.score(captions, region.box, explain=False, **options)
+        yield "score: shirt", name, COLORS[int(np.argmax(scores.scores))] == color
 
 
 def about_a_thing(photo: Photo, region: Region) -> Iterator[tuple[str, str, bool]]:
@@ -65,6 +68,7 @@ def about_a_thing(photo: Photo, region: Region) -> Iterator[tuple[str, str, bool
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
+    parser.add_argument("--score", action="store_true", help="measure score in place of ask")
     parser.add_argument("--skip", type=int, default=0, help="images to pass over")
     parser.add_argument("--images", type=int, help="use only so many; by default all")
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
@@ -80,9 +84,9 @@ def main() -> None:
         scene = scenes[name].open()
         photo = deixis.look(scene.image)
         targets = [region for region in scene.regions if region.id in texts]
-        things = [region for region in targets if region.label != "person"]
+        things = [region for region in targets if region.label != "person" and not arguments.score]
         tests = [about_a_thing(photo, region) for region in things[:1]] + [
-            about_a_shirt(photo, region, color)
+            (of_a_shirt if arguments.score else about_a_shirt)(photo, region, color)
             for region in targets
             if region.label == "person" and (color := shirt_color(texts[region.id]))
         ]

@@ -184,7 +184,7 @@ class Photo:
     ) -> Scores:
         """How well each text fits, guided by `boxes` and `masks` or else by what the texts name.
 
-        `alpha` is 1 unless the method is "zoom", where it is 0.2; 0 is the plain model.
+        `alpha` is 1 for the paper's methods and 0.2 for the others; 0 is the plain model.
         `by` is "caption" (forced decoding), "yes" (the probability of "Yes") or "both". With
         `explain=False`, no views are spent on which region each phrase rests on.
         """

@@ -61,7 +61,10 @@ ShowBy = Annotated[
 Alpha = Annotated[float, typer.Option(help="Guidance strength. 0 is the plain model.")]
 ScoreAlpha = Annotated[
     float | None,
-    typer.Option(help="Guidance strength. 0 is the plain model. [default: 1, or 0.2 for zoom]"),
+    typer.Option(
+        help="Guidance strength. 0 is the plain model. [default: 0.2 for auto, crop and zoom, "
+        "else 1]"
+    ),
 ]
 Cutoff = Annotated[
     float,

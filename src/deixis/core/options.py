@@ -11,7 +11,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 DEFAULT_SEGMENTER = "facebook/sam-vit-base"
 MAX_ALPHA = 1000
 # A small model's predictions for a blackout are noisy. docs/quality.md says how this was chosen.
-ZOOM_ALPHA = 0.2
+CLOSE_UP_ALPHA = 0.2
 
 Method = Literal["combined", "crg", "overlay", "detector"]
 """Ways to rank boxes. The last two are the baselines of the CRG paper's Table 4."""
@@ -66,7 +66,7 @@ class Asking:
 class Scoring:
     method: Variant = "auto"
     alpha: float | None = None
-    """None is 1, as in the paper, except for "zoom"."""
+    """None is 1, as in the paper, except for "crop" and "zoom"."""
     equation: int = 2
     reduce: Reduce = "mean"
     by: Basis | None = None
@@ -80,7 +80,7 @@ class Scoring:
 
     @property
     def strength(self) -> float:
-        default = ZOOM_ALPHA if self.method == "zoom" else 1.0
+        default = CLOSE_UP_ALPHA if self.method in ("crop", "zoom") else 1.0
         return default if self.alpha is None else self.alpha
 
     @property
