@@ -5,8 +5,8 @@ from itertools import cycle
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from deixis.core.masks import Area, box_of
-from deixis.core.views import stencil, whole
+from deixis.core.masks import Area
+from deixis.core.views import in_view, stencil, whole
 
 _COLORS = ("red", "blue", "lime", "yellow", "magenta", "cyan", "orange", "purple")
 _OPACITY = 0.4
@@ -15,9 +15,8 @@ _OPACITY = 0.4
 def outline(image: Image.Image, *areas: Area) -> Image.Image:
     """`whole` with a red rectangle around each area."""
     view = whole(image)
-    scale = view.width / image.width, view.height / image.height
     for area in areas:
-        x1, y1, x2, y2 = box_of(area).scaled(*scale).pixels()
+        x1, y1, x2, y2 = in_view(area, image.size, view.size).pixels()
         width = max(max(view.size) // 160, 2)
         ImageDraw.Draw(view).rectangle((x1, y1, x2 - 1, y2 - 1), outline="red", width=width)
     return view

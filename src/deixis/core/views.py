@@ -15,7 +15,7 @@ CROP_MARGIN = 0.04
 CROP_ASPECT = 3
 
 
-def whole(image: Image.Image, *_: Area) -> Image.Image:
+def whole(image: Image.Image) -> Image.Image:
     """The image, at most `MAX_SIDE` long."""
     return _resized(image, min(max(image.size), MAX_SIDE))
 
@@ -55,11 +55,16 @@ def square(image: Image.Image) -> Image.Image:
     return ImageOps.pad(image, (side, side), color=(127, 127, 127))
 
 
+def in_view(area: Area, image: Size, view: Size) -> Box:
+    """The area's box in the pixels of a view that shows the whole image."""
+    return box_of(area).scaled(view[0] / image[0], view[1] / image[1])
+
+
 def stencil(image: Size, view: Size, *areas: Area) -> Image.Image:
     """A one-bit picture of a view's size that is set in the areas, which are in `image` pixels."""
     result = Image.new("1", view)
     for area in areas:
-        x1, y1, x2, y2 = box_of(area).scaled(view[0] / image[0], view[1] / image[1]).pixels()
+        x1, y1, x2, y2 = in_view(area, image, view).pixels()
         if isinstance(area, Mask):
             result.paste(1, (x1, y1), area.stencil().resize((x2 - x1, y2 - y1)))
         else:

@@ -16,8 +16,7 @@ def find_images(
     One folder serves the whole dataset, so that an image missing from one split is never
     replaced by its namesake from another.
     """
-    if folder is not None and not folder.is_dir():
-        raise InputError(f"--images {str(folder)!r} is not a folder; check the path")
+    check_folder(folder)
     relative = [Path(name.replace("\\", "/")) for name in names]
     roots = [folder] if folder else _likely_folders(annotations)
     sample = relative[:: len(relative) // _SAMPLE + 1]
@@ -38,6 +37,11 @@ def find_images(
             f"{str(root)!r}; name their folder with --images"
         )
     return [tuple(sorted(by_name[name.name])) or (root / name.name,) for name in relative]
+
+
+def check_folder(images: Path | None) -> None:
+    if images is not None and not images.is_dir():
+        raise InputError(f"--images {str(images)!r} is not a folder; check the path")
 
 
 def _likely_folders(annotations: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 
 from deixis.core.errors import InputError
-from deixis.data.folders import is_file
+from deixis.data.folders import check_folder, is_file
 from deixis.data.lines import BadLine, read_lines
 
 
@@ -76,8 +76,7 @@ def read_requests(
     path: Path, kind: type[Kind], images: Path | None = None
 ) -> list[Kind | BadRequest]:
     """An entry for each line that is not blank."""
-    if images is not None and not images.is_dir():
-        raise InputError(f"--images {str(images)!r} is not a folder; check the path")
+    check_folder(images)
     entries = [
         BadRequest(ids_of(entry.fields), entry.error)
         if isinstance(entry, BadLine)

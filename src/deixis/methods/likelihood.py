@@ -58,7 +58,7 @@ def force(
     gallery: Gallery, pair: Pair, texts: Sequence[str], basis: Basis, alphas: Sequence[float] = ()
 ) -> list[Forced]:
     """One pass over each view gives Eq. 2 at any alpha, and Eq. 3 at each of `alphas`."""
-    shown, against = (tuple(gallery.encoded(side)) for side in pair)
+    shown, against = pair.encoded(gallery)
     contrasts = [Contrast(shown, against, alpha) for alpha in alphas if against]
     turns = [turn(text, basis) for text in texts]
     scores = gallery.engine.score([*shown, *against, *contrasts], turns)

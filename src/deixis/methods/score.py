@@ -61,17 +61,18 @@ def score(
     scoring: Scoring,
     explain: bool,
 ) -> Scores:
-    ranking = grounding.ranking_for(scoring.method)
+    method = scoring.method
     scoring, pair, areas, phrases = plan(gallery, proposals, texts, given, scoring)
     alphas = [scoring.strength] if scoring.equation == 3 else []
     forced = likelihood.force(gallery, pair, texts, scoring.basis, alphas)
     notes = [_note(own, areas) for own in phrases] if phrases else [None] * len(texts)
     if not explain or not (phrases or areas):
         phrases = [()] * len(texts)
-    elif phrases:
-        phrases = [grounding.ground(gallery, proposals, t, ranking) for t in texts]
-    else:
+    elif phrases is None:
         phrases = _resting(gallery, texts, areas)
+    elif method == "auto":  # The other methods ranked the candidates to find their regions.
+        ranking = grounding.ranking_for(method)
+        phrases = [grounding.ground(gallery, proposals, text, ranking) for text in texts]
 
     def fit(text: str, tokens: Forced, own: tuple[Phrase, ...], note: str | None) -> Fit:
         if scoring.basis != "yes" and pair.against:

@@ -9,7 +9,7 @@ from deixis.core.masks import Area, enclosing
 from deixis.core.options import Variant
 from deixis.methods.gallery import WHOLE, Gallery, Picture
 from deixis.methods.proposals import Proposals
-from deixis.models.engine import Contrast
+from deixis.models.engine import Contrast, View
 
 
 class Pair(NamedTuple):
@@ -19,8 +19,11 @@ class Pair(NamedTuple):
     against: tuple[Picture, ...] = ()
     """An overlay has none."""
 
+    def encoded(self, gallery: Gallery) -> tuple[tuple[View, ...], tuple[View, ...]]:
+        return tuple(gallery.encoded(self.shown)), tuple(gallery.encoded(self.against))
+
     def source(self, gallery: Gallery, alpha: float) -> Contrast:
-        shown, against = (tuple(gallery.encoded(side)) for side in self)
+        shown, against = self.encoded(gallery)
         return Contrast(shown, against, alpha if against else 0.0)
 
 

@@ -37,10 +37,9 @@ class Segmenter:
     def segment(self, image: Image.Image, encoded: Any, boxes: Sequence[Box]) -> list[Area]:
         """The object in each box. Where the model finds none, the box itself."""
         view = views.whole(image)
-        scale = view.width / image.width, view.height / image.height
         found: list[Area] = []
         with self._lock, torch.inference_mode():
-            prompts = [[list(box.scaled(*scale)) for box in boxes]]
+            prompts = [[list(views.in_view(box, image.size, view.size)) for box in boxes]]
             inputs = self._processor(images=view, input_boxes=prompts, return_tensors="pt")
             for index, box in enumerate(boxes):  # One by one: a full-size mask is large.
                 prompt = inputs["input_boxes"][:, index : index + 1].float()
