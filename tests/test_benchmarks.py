@@ -184,3 +184,9 @@ def test_vipbench_finds_its_regions_among_the_source_shapes(write, tmp_path):
 def test_a_file_of_another_kind_is_refused(write, read, content):
     with pytest.raises(InputError):
         read(write("other.json", content))
+
+
+def test_a_blackout_is_never_the_image_itself(write, tmp_path):
+    question = {"question_id": 0, "image": str(tmp_path / "images/7.jpg"), "text": "What?"}
+    [item] = read_vipbench(write("questions.jsonl", question), blackouts=tmp_path / "black").items
+    assert item.blackout == tmp_path / "black/7.jpg"

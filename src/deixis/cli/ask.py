@@ -15,7 +15,7 @@ from deixis.core.guided import Answer
 from deixis.core.images import load_image
 from deixis.core.limits import check_areas, check_question
 from deixis.core.options import DEFAULT_MODEL, DEFAULT_SEGMENTER, Asking
-from deixis.data.requests import AskRequest, beside, read_requests
+from deixis.data.requests import AskRequest, copy_in, read_requests
 
 if TYPE_CHECKING:
     from deixis.api import Photo
@@ -56,7 +56,7 @@ def ask(
     if requests is not None:
 
         def answer(photo: "Photo", asked: AskRequest) -> batch.Result:
-            blackout = blackouts and _copy_in(blackouts, asked.image)
+            blackout = blackouts and copy_in(blackouts, asked.image)
             given = photo.ask(
                 asked.text, asked.boxes, masks=asked.masks, blackout=blackout, **settings
             )
@@ -70,7 +70,7 @@ def ask(
     check_question(question)
     picture = load_image(image)
     check_areas(boxes, masks, picture.size)
-    blackout = blackouts and load_image(_copy_in(blackouts, image.name))
+    blackout = blackouts and load_image(copy_in(blackouts, image.name))
     photo = options.start(model, detector, device, dtype, segmenter).look(picture)
     stream = None if as_json else show_piece
     given = photo.ask(question, boxes, masks=masks, blackout=blackout, stream=stream, **settings)
@@ -82,12 +82,6 @@ def ask(
     if views:
         save_views(photo.views(given), views, f"{image.stem}-{given.settings.method}")
     return None
-
-
-def _copy_in(folder: Path, image: str) -> Path:
-    """An absolute name would lead back to the image itself, so only its last part counts."""
-    name = beside(Path(), image)
-    return folder / (name.name if name.is_absolute() or ".." in name.parts else name)
 
 
 def _tell(answer: Answer) -> None:

@@ -97,3 +97,9 @@ def ids_of(fields: dict[str, Any]) -> dict[str, Any]:
 
 def beside(folder: Path, name: str) -> Path:
     return folder / name.replace("\\", "/")
+
+
+def copy_in(folder: Path, image: str) -> Path:
+    """An absolute name would lead back to the image itself, so only its last part counts."""
+    name = beside(Path(), image)
+    return folder / (name.name if name.is_absolute() or ".." in name.parts else name)

@@ -12,7 +12,7 @@ from deixis.core.errors import InputError
 from deixis.data.benchmarks.items import Benchmark, Item, assemble, files, scene
 from deixis.data.fields import Id, read_json, valid
 from deixis.data.lines import read_records
-from deixis.data.requests import beside
+from deixis.data.requests import copy_in
 
 META = "vip-bench-meta-data.json"
 
@@ -64,7 +64,7 @@ def read_vipbench(
         key = f"v1_{asked.question_id}"
         try:
             boxes = [Box.parse(box) for box in asked.bboxs or ()]
-            blackout = blackouts and beside(blackouts, asked.image)
+            blackout = blackouts and copy_in(blackouts, asked.image)
             item = Question(key, scene(asked.image, boxes), (asked.text,), blackout=blackout)
             items.append(_with_meta(item, metas.get(key), root) if root else item)
         except InputError as error:
