@@ -175,7 +175,7 @@ def test_grounding_counts_and_gives_a_new_thing_a_new_box(photo, detects):
     detects += [(A, "dog", 0.7), (B, "dog", 0.9), (C, "dog", 0.8)]
     boxes = [p.boxes for p in photo.ground("A dog bites two dogs", method="detector").phrases]
     assert boxes[0] == (B,)
-    assert len(boxes[1]) == 2
+    assert set(boxes[1]) == {A, C}
     one, other = photo.ground("A dog bites another dog", method="detector").phrases
     assert (one.box, other.box) == (B, C)
     given = photo.ground("A cat, a lamp and dogs", [A, B, C], labels=["dog", "cat", "dog"])

@@ -62,7 +62,9 @@ class NounPhrase:
     @property
     def is_new(self) -> bool:
         """Whether it brings in an object that the text has not spoken of."""
-        return self.text.lower().startswith(("a ", "an ", "another ", "the other "))
+        words = self.text.lower()
+        counted = words.split()[0] in _COUNTS.keys() - {"both"}
+        return counted or words.startswith(("a ", "an ", "another ", "the other "))
 
 
 def noun_phrases(text: str) -> list[NounPhrase]:
