@@ -21,8 +21,9 @@ from rich.progress import track
 from deixis import Deixis, Photo
 from deixis.core.records import Region
 from deixis.data.coco import read_coco
-from deixis.evaluation.statistics import Mean, Sample, in_shuffled_order
+from deixis.evaluation.statistics import Mean, Sample
 from deixis.methods import nouns
+from deixis.runs.results import in_shuffled_order
 
 COLOR = "red|blue|green|yellow|orange|pink|purple|white|black|gray|brown"
 COLORS = COLOR.split("|")

@@ -1,5 +1,7 @@
 """CRG the naive way: a whole forward pass for each picture, text and token, with no cache."""
 
+import re
+
 import torch
 
 
@@ -66,3 +68,26 @@ def stock_generate(model, processor, turn, image, steps):
     output = model.generate(**inputs, max_new_tokens=steps, do_sample=False)
     new = output[0, inputs["input_ids"].shape[1] :]
     return processor.tokenizer.decode(new, skip_special_tokens=True).strip()
+
+
+def beams(model, processor, turn, image, width, steps, stop):
+    """Each ended beam's text and log-probability, by the mean a token."""
+    inputs, alive, ended = _inputs(processor, image, turn.prompt, turn.stem), [(0.0, [])], []
+    for _ in range(steps):
+        longer = [
+            (total + value, [*tokens, token])
+            for total, tokens in alive
+            for token, value in enumerate(
+                _logits(model, inputs, tokens)[-1].log_softmax(-1).tolist()
+            )
+        ]
+        alive = []
+        for rank, (total, tokens) in enumerate(sorted(longer, reverse=True)[: 2 * width]):
+            text = processor.tokenizer.decode(tokens, skip_special_tokens=True)
+            if tokens[-1] != processor.tokenizer.eos_token_id and not {*text} & {*stop}:
+                alive.append((total, tokens))
+            elif rank < width:
+                ended.append((total / len(tokens), re.split(f"[{stop}]", text)[0].strip(), total))
+        if len(ended) >= width or not (alive := alive[:width]):
+            break
+    return [(text, total) for _, text, total in sorted(ended, reverse=True)[:width]]

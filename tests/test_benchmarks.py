@@ -10,11 +10,11 @@ from PIL import Image
 from deixis import Box, InputError
 from deixis.data.benchmarks.flickr30k import read_flickr30k
 from deixis.data.benchmarks.pope import read_pope
-from deixis.data.benchmarks.referring import read_referring
 from deixis.data.benchmarks.seetrue import read_seetrue
 from deixis.data.benchmarks.sugarcrepe import read_sugarcrepe
 from deixis.data.benchmarks.vipbench import read_vipbench
 from deixis.data.benchmarks.whatsup import read_whatsup
+from deixis.data.referring import read_referring
 
 INSTANCES = {
     "images": [{"id": 1, "file_name": "7.jpg", "width": 64, "height": 48}],
@@ -120,6 +120,15 @@ def test_refer_leaves_out_its_training_split(write, tmp_path, protocol):
     assert read_referring(tmp_path, splits=("train",)).items[0].texts == ("train dog",)
     with pytest.raises(InputError, match=r"holds only .*testA"):
         read_referring(tmp_path, splits=("val",))
+
+
+def test_an_id_that_two_boxes_have_is_not_guessed_at(write, tmp_path):
+    notes = [{**INSTANCES["annotations"][0], "id": name} for name in (5, 5, 6)]
+    write("instances.json", {**INSTANCES, "annotations": notes})
+    write("refs.jsonl", "\n".join(json.dumps({"annotation_id": n, "text": "dog"}) for n in (5, 6)))
+    data = read_referring(tmp_path)
+    assert [item.target for item in data.items] == [6]
+    assert "2 boxes with id 5" in data.problems[0]
 
 
 def test_a_pickle_cannot_run_code(write, tmp_path):

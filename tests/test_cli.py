@@ -23,7 +23,7 @@ def folder(tmp_path, examples, monkeypatch):
 
 
 @pytest.fixture
-def label(run, folder, tiny_model):
+def label(run, folder, tiny_model, detects):
     return lambda *more: run("label", ".", "--out", "out", "--model", tiny_model, *more)
 
 
@@ -56,6 +56,13 @@ def edit(folder, change):
         (["describe", "dog.jpg", "--by", "smell"], "unknown aspect 'smell'"),
         (["label", "none.json", "--out", "out"], "No such file"),
         (["label", ".", "--out", "dog.jpg"], "cannot write to"),
+        (["label", ".", "--out", "out", "--by", "color", "--beams", "3"], "give only one"),
+        (["label", ".", "--out", "out", "--seed", "3"], "add --sample"),
+        (["label", ".", "--out", "out", "--sample", "16"], "allow 15 sets"),
+        (["label", ".", "--out", "out", "--sample", "2", "--weights", "color"], "is no weight"),
+        (["label", ".", "--out", "out", "--aspects", "CREDITS.md"], "not valid TOML"),
+        (["audit"], "needs a DATASET"),
+        (["audit", "."], "holds no refs.jsonl"),
         (["demo", "--device", "abacus"], "choose cpu"),
     ],
 )
@@ -162,7 +169,7 @@ def test_bad_images_are_named_and_retried_while_the_rest_goes_on(
     describe = search.describe
     with monkeypatch.context() as patch:
         patch.setattr(
-            search, "describe", lambda g, r, by: 1 / 0 if len(r) == 2 else describe(g, r, by)
+            search, "describe", lambda g, r, *more: 1 / 0 if len(r) == 2 else describe(g, r, *more)
         )
         result = label()
     assert result.status == 1
@@ -200,6 +207,33 @@ def test_earlier_results_are_never_overwritten_or_mixed(label, folder):
     (folder / "out/run.json").unlink()
     assert "not a Deixis run's" in label().err
     assert lines(folder) == before
+
+
+def test_an_object_without_a_box_is_a_rival(label, folder, detects, run):
+    detects += [
+        ([600, 700, 690, 790], "sports ball", 0.9),
+        ([975, 713, 1060, 790], "sports ball", 0.9),
+    ]
+    detects.append(([1150, 700, 1240, 790], "sports ball", 0.9))
+    label("--by", "location", "--limit", 1)
+    assert len(lines(folder)) == 6
+    assert lines(folder)[3]["expressions"][0]["text"] == "the second ball from the left"
+    shutil.rmtree(folder / "out")
+    label("--by", "location", "--limit", 1, "--no-detect")
+    assert lines(folder)[3]["expressions"][0]["text"] == "the ball on the right"
+
+
+def test_sampled_aspects_follow_the_seed_and_the_weights(label, folder):
+    def drawn(*more):
+        shutil.rmtree(folder / "out", ignore_errors=True)
+        assert label("--limit", 1, "--sample", 2, "--weights", "action=0", *more).status == 0
+        return [[e["aspects"] for e in n["expressions"] + n["declined"]] for n in lines(folder)]
+
+    first = drawn()
+    assert first == drawn() != drawn("--seed", 1)
+    assert all(len(own) == 2 and own[0] != own[1] for own in first)
+    assert not any("action" in aspects for own in first for aspects in own)
+    assert "made with seed 1, not None" in label("--sample", 2, "--weights", "action=0").err
 
 
 def test_names_from_a_dataset_cannot_command_the_terminal(label, folder):

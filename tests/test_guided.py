@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from deixis import Box, Deixis, InputError
 from deixis.core import overlays, views
-from deixis.methods.evidence import CAPTION_PROMPT
+from deixis.methods.looks import CAPTION_PROMPT
 from deixis.models.engine import Engine, Turn
 
 IMAGE = Image.fromarray(np.random.default_rng(0).integers(1, 256, (8, 8, 3), np.uint8)).resize(

@@ -1,4 +1,4 @@
-"""Claims of place and size, and the listener's reading of them. Neither needs a model."""
+"""Claims of place and size. They need no model."""
 
 import pytest
 from hypothesis import given
@@ -8,7 +8,7 @@ from strategies import SIZE, boxes
 
 from deixis import Aspect, Box
 from deixis.core.records import Region
-from deixis.methods import listener
+from deixis.core.speaking import Speaking
 from deixis.methods.gallery import Gallery
 from deixis.methods.speaker import location, search, shape
 from deixis.methods.speaker.claims import phrase
@@ -22,7 +22,7 @@ def row(*lefts, top=200, side=60, label="cup"):
 
 
 def said(regions):
-    described = search.describe(BLANK, regions, (Aspect.LOCATION,))
+    described = search.describe(BLANK, regions, Speaking((Aspect.LOCATION,)))
     return [d.expressions[0].text if d.expressions else d.declined[0].reason for d in described]
 
 
@@ -111,19 +111,42 @@ def test_every_claim_of_place_is_true_and_given_to_one_object(drawn, grounded):
     assert len(set(texts)) == len(texts)
 
 
-@pytest.mark.parametrize(
-    ("text", "index"),
-    [
-        ("left", 0),
-        ("the cup on the right", 3),
-        ("second cup from the left", 1),
-        ("the second from the right", 2),
-        ("the top cup", 2),
-    ],
-)
-def test_the_listener_reads_places(text, index):
-    regions = [*row(20, 200), *row(360, top=40), *row(540)]
-    assert listener.rank(BLANK, [text], regions)[0].argmax() == index
+def test_a_small_object_is_described_by_its_place_alone():
+    first, _ = search.describe(BLANK, row(100, 500, side=20), Speaking())
+    assert [e.text for e in first.expressions] == ["the cup on the left"]
+    assert {d.reason for d in first.declined} == {"it is too small to describe"}
+
+
+def test_a_column_is_counted_from_the_top():
+    regions = [Region(y, Box(300, y, 360, y + 60), "cup") for y in (10, 110, 210, 310, 410)]
+    assert said(regions)[1] == "the second cup from the top"
+
+
+def test_far_rivals_are_ruled_out_by_saying_so():
+    near = [Region(x, Box(x, 100, x + 150, 470), "dog") for x in (100, 400)]
+    far = row(10, 600, top=100, side=30, label="dog")
+    assert said([*near, *far])[:2] == [
+        "the dog on the left in the foreground",
+        "the dog on the right in the foreground",
+    ]
+
+
+def test_a_lone_landmark_places_what_nothing_else_does():
+    cups = [Region(1, Box(300, 200, 340, 260), "cup"), *row(10, 580), *row(280, top=20)]
+    laptop = Region(9, Box(345, 160, 480, 260), "laptop")
+    cups.append(Region(2, Box(290, 400, 350, 460), "cup"))
+    assert said([*cups, laptop])[0] == "the cup next to the laptop"
+    assert "laptop" not in said([*cups, laptop, *row(200, top=20, label="laptop")])[0]
+    assert "laptop" not in said([*cups, laptop, *row(485)])[0]
+
+
+@given(st.lists(boxes(200), min_size=2, max_size=7))
+def test_no_text_is_given_to_two_objects(drawn):
+    labels = ["cup", "mug", "laptop", "cup", "dog", "dog", "cup"]
+    regions = [Region(i, box, labels[i]) for i, box in enumerate(drawn)]
+    described = search.describe(BLANK, regions, Speaking((Aspect.LOCATION,)))
+    texts = [e.text for d in described for e in d.expressions]
+    assert len(set(texts)) == len(texts)
 
 
 @pytest.mark.parametrize(

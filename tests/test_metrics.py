@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pycocoevalcap.cider.cider import Cider
 from sklearn.metrics import f1_score, roc_auc_score
 
 from deixis.data.benchmarks.items import Item, Statement, scene
 from deixis.data.benchmarks.whatsup import Arrangement
-from deixis.evaluation import alignment, pope, reranking
-from deixis.evaluation.statistics import Auroc, Mean, Sample, f1, in_shuffled_order
+from deixis.evaluation import alignment, fitting, pope, reranking
+from deixis.evaluation.cider import cider
+from deixis.evaluation.statistics import Auroc, CalibrationError, Mean, Sample, f1
+from deixis.methods.evidence import Weights, weigh
+from deixis.runs.results import in_shuffled_order
 
 IMAGE = scene("a.jpg")
 
@@ -92,3 +96,40 @@ def test_a_box_is_right_above_half_and_contested_cases_count_apart():
     assert (
         table(reranking.metrics, [Item("", IMAGE, ())] * 2, results[:2])["several proposals"] == 0
     )
+
+
+WORDS = st.lists(
+    st.sampled_from(["the", "a", "man", "dog", "red", "left", "on"]), min_size=1, max_size=9
+)
+SENTENCE = WORDS.map(" ".join)
+
+
+@given(st.lists(st.tuples(SENTENCE, st.lists(SENTENCE, min_size=1, max_size=4)), min_size=2))
+def test_cider_agrees_with_cocos_scorer(items):
+    texts, references = zip(*items, strict=True)
+    said = {number: [text] for number, text in enumerate(texts)}
+    _, expected = Cider().compute_score(dict(enumerate(references)), said)
+    assert cider(texts, references) == pytest.approx(expected.tolist(), abs=1e-9)
+
+
+def test_calibration_error_is_the_mean_gap_within_bins():
+    error = CalibrationError([1, 0, 1, 1], [0.55, 0.55, 0.95, 0.95])
+    assert error(np.ones(4)) == pytest.approx(0.05)
+    assert error(np.array([0, 1, 0, 0])) == pytest.approx(0.55)
+
+
+def test_fitting_recovers_the_weights_that_made_the_choices():
+    draws, true = np.random.default_rng(0), Weights(1, 0, 0.5, 0, 2, 0, 0, 1)
+    tables = [draws.normal(size=(draws.integers(1, 6), len(true))) for _ in range(3000)]
+    targets = [draws.choice(len(table), p=weigh(table, true)) for table in tables]
+    assert fitting.fit(tables, targets, Weights._fields) == pytest.approx(true, abs=0.15)
+    assert fitting.fit(tables, targets, ["crop"])[1:] == (0,) * 7
+
+
+def test_no_image_is_judged_by_weights_that_saw_it():
+    # Each image has its own kind of evidence, so that only a leak could teach it.
+    kinds = [number // 10 for number in range(50)]
+    tables = [np.outer([1, 0], np.eye(len(Weights._fields))[kind]) for kind in kinds]
+    chances = fitting.cross_validated(tables, [0] * 50, [*map(str, kinds)], Weights._fields)
+    assert np.array(chances) == pytest.approx(0.5)
+    assert weigh(tables[0], fitting.fit(tables, [0] * 50, Weights._fields))[0] > 0.9

@@ -5,6 +5,9 @@ from deixis.core.aspects import parse_aspects
 from deixis.methods import nouns, positions
 from deixis.methods.speaker.action import activities_in
 from deixis.methods.speaker.color import main_colors
+from deixis.methods.speaker.wording import as_phrase
+from deixis.methods.spelling import tidied
+from deixis.methods.tagger import aspects_of
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,79 @@ def test_words_of_place_become_cues(text, cues, rest):
     ],
 )
 def test_the_same_words_about_something_else_are_no_cue(text):
-    assert positions.read(text) == positions.Reading((), text)
+    assert (positions.read(text).cues, positions.read(text).rest) == ((), text)
+
+
+@pytest.mark.parametrize(
+    ("text", "hour"),
+    [("bus at 3 o'clock", 3), ("nine o clock zebra", 9), ("cup at 1100", 11), ("sofa 5pm", 5)],
+)
+def test_clock_positions_are_read(text, hour):
+    assert [cue.hour for cue in positions.read(text).cues] == [hour]
+
+
+@pytest.mark.parametrize("text", ["the clock", "player number 12", "bird looking 300", "2 dogs"])
+def test_other_numbers_and_clocks_are_no_position(text):
+    assert not positions.read(text).cues
+
+
+@pytest.mark.parametrize(
+    ("text", "subject", "kind", "landmarks", "cues"),
+    [
+        ("the cup behind the laptop", "the cup", "behind", ("the laptop",), []),
+        ("man to the left of the bus", "man", "left", ("the bus",), []),
+        ("the chair right behind the cat", "the chair", "behind", ("the cat",), []),
+        ("left cup that is next to a bowl", "cup", "near", ("a bowl",), ["left"]),
+        ("skater behind the guy in front", "skater", "behind", ("the guy in front",), []),
+        ("dog between a cat and a cow", "dog", "between", ("a cat", "a cow"), []),
+        ("bed nearest the sign", "bed", "near", ("the sign",), []),
+    ],
+)
+def test_relations_are_read(text, subject, kind, landmarks, cues):
+    reading = positions.read(text)
+    assert (reading.subject, [cue.direction for cue in reading.cues]) == (subject, cues)
+    assert (reading.relation.kind, reading.relation.landmarks) == (kind, landmarks)
+
+
+@pytest.mark.parametrize(
+    "text", ["nearest bottle", "cat left of the picture", "dog not near the door", "bus near us"]
+)
+def test_a_place_in_the_picture_is_no_relation(text):
+    assert positions.read(text).relation is None
+
+
+def test_slips_are_mended_but_english_words_are_not():
+    assert tidied("Rigth  guy clostest, a light loft.") == "right guy closest, a light loft"
+
+
+@pytest.mark.parametrize(
+    ("text", "aspects"),
+    [
+        ("the dog", ()),
+        ("the orange", ()),
+        ("orange cat", ("color",)),
+        ("the girl in a red top", ("color",)),
+        ("the man wearing a hat", ()),
+        ("man raising his left arm", ("action",)),
+        ("the larger cup at the top", ("location", "shape")),
+    ],
+)
+def test_aspects_are_told_by_keywords(text, aspects):
+    assert aspects_of(text) == aspects
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        ("is lying on a bed", "the dog lying on a bed"),
+        ("is brown", "the dog that is brown"),
+        ("has a collar and", "the dog with a collar"),
+        ("in the image is running", "the dog running"),
+        ("is in a red box", None),
+    ],
+)
+def test_a_sentence_becomes_a_phrase(answer, text):
+    assert as_phrase("dog", answer) == text
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,16 @@ from deixis.core.aspects import Aspect
 from deixis.core.boxes import Box
 from deixis.core.errors import DeixisError, InputError, ModelError
 from deixis.core.guided import Answer, Grounding, Phrase, Scores
-from deixis.core.records import Candidate, Declined, Description, Expression, Located, Verdict
+from deixis.core.records import (
+    Audited,
+    Candidate,
+    Declined,
+    Description,
+    Expression,
+    Located,
+    Soundness,
+    Verdict,
+)
 
 if TYPE_CHECKING:
     from deixis.api import Deixis, Photo
@@ -16,6 +25,7 @@ __version__ = version("deixis")
 __all__ = [
     "Answer",
     "Aspect",
+    "Audited",
     "Box",
     "Candidate",
     "Declined",
@@ -30,6 +40,7 @@ __all__ = [
     "Photo",
     "Phrase",
     "Scores",
+    "Soundness",
     "Verdict",
 ]
 

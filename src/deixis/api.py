@@ -1,12 +1,14 @@
 """The Python interface: `Deixis` holds the models, and a `Photo` holds one image's views."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from deixis.core.aspects import parse_aspects
+from deixis.core.aspects import CustomAspect, names_with, parse_aspects
 from deixis.core.boxes import BoxLike
 from deixis.core.errors import InputError
 from deixis.core.guided import Answer, Grounding, Scores
@@ -17,6 +19,7 @@ from deixis.core.limits import (
     check_captions,
     check_question,
     check_regions,
+    check_target,
     check_text,
 )
 from deixis.core.options import (
@@ -30,8 +33,10 @@ from deixis.core.options import (
     Scoring,
     Variant,
 )
-from deixis.core.records import Description, Located
-from deixis.methods import ask, grounding, listener, score, variants
+from deixis.core.records import Audited, Description, Located
+from deixis.core.speaking import Speaking
+from deixis.data.aspect_file import read_aspects
+from deixis.methods import ask, audit, grounding, listener, score, variants
 from deixis.methods.gallery import Gallery
 from deixis.methods.proposals import Proposals
 from deixis.methods.speaker import search
@@ -46,7 +51,7 @@ class Deixis:
     `model` and `detector` are hub names or folders. Without `detector`, nouns that COCO knows go
     to DETR and all others to Grounding DINO. `segmenter` serves the methods that use masks.
     `device` ("cpu", "cuda:1", "mps") and `dtype` ("float32", "bfloat16", "float16") default to
-    the best that the machine has.
+    the best that the machine has. `aspects` is a TOML file with aspects of your own.
     """
 
     def __init__(
@@ -55,9 +60,11 @@ class Deixis:
         *,
         detector: str | None = None,
         segmenter: str = DEFAULT_SEGMENTER,
+        aspects: str | os.PathLike[str] | None = None,
         device: str | None = None,
         dtype: str | None = None,
     ) -> None:
+        self._custom = () if aspects is None else read_aspects(Path(aspects))
         only = None if detector is None else str(detector)
         self._models = Library(str(model), only, str(segmenter), device, dtype)
 
@@ -69,16 +76,19 @@ class Deixis:
         *,
         detector: str | None = None,
         segmenter: str = DEFAULT_SEGMENTER,
+        aspects: str | os.PathLike[str] | None = None,
     ) -> "Deixis":
         """Use a model and processor that are already loaded. Neither is copied or changed."""
-        deixis = cls(detector=detector, segmenter=segmenter, device=str(model.device))
+        deixis = cls(
+            detector=detector, segmenter=segmenter, aspects=aspects, device=str(model.device)
+        )
         deixis._models.adopt(model, processor)
         return deixis
 
     def look(self, image: ImageLike) -> "Photo":
         """Open a path, a PIL image, or an RGB array of height x width x 3. EXIF is applied."""
         picture = load_image(image)
-        return Photo(Gallery(picture, self.engine), Proposals(picture, self._models))
+        return Photo(Gallery(picture, self.engine), Proposals(picture, self._models), self._custom)
 
     def engine(self) -> Engine:
         """Load the model now, unless it is loaded. The result is internal to Deixis."""
@@ -91,7 +101,10 @@ class Photo:
     A box is `[x1, y1, x2, y2]` in pixels of `image`.
     """
 
-    def __init__(self, gallery: Gallery, proposals: Proposals) -> None:
+    def __init__(
+        self, gallery: Gallery, proposals: Proposals, custom: tuple[CustomAspect, ...]
+    ) -> None:
+        self._custom = custom
         self._gallery = gallery
         self._proposals = proposals
 
@@ -122,7 +135,20 @@ class Photo:
         regions = check_regions(boxes, labels, self.image.size)
         if regions is None:
             regions = self._proposals.candidates(text, noun and check_text(noun))
-        return listener.locate(self._gallery, text, regions, ranking)
+        return listener.locate(self._gallery, text, regions, ranking, self._proposals.landmarks)
+
+    def audit(
+        self,
+        text: str,
+        boxes: Iterable[BoxLike],
+        target: int,
+        *,
+        labels: Sequence[str | None] | None = None,
+    ) -> Audited:
+        """Whether `text` leads to `boxes[target]` and to no other of `boxes`."""
+        text, regions = check_text(text), check_regions(boxes, labels, self.image.size) or []
+        said = [(text, check_target(target, len(regions)))]
+        return audit.audit(self._gallery, said, regions, self._proposals.landmarks)[0]
 
     def ground(
         self,
@@ -209,14 +235,16 @@ class Photo:
         by: str | Iterable[str] | None = None,
         *,
         label: str | None = None,
+        class_names: bool = False,
     ) -> Description:
         """Checked expressions for one box, whose rivals the detector finds.
 
         `by` names one aspect, or several for each expression to use together ("color,action").
+        With `class_names`, a person is never called a man, woman, boy or girl.
         """
         if box is None:
             raise InputError("there is no box to describe; check the verdict of `locate` first")
-        return self.describe_all([box], by, labels=[label])[0]
+        return self.describe_all([box], by, labels=[label], class_names=class_names)[0]
 
     def describe_all(
         self,
@@ -225,20 +253,22 @@ class Photo:
         *,
         labels: Sequence[str | None] | None = None,
         detect: bool = True,
+        class_names: bool = False,
     ) -> list[Description]:
         """Like `describe`, for each of `boxes` or else for every detected object.
 
         With `detect=False`, the given boxes are taken to be all the objects that there are.
         """
-        aspects = None if by is None else parse_aspects(by)
+        aspects = None if by is None else parse_aspects(by, names_with(self._custom))
+        speaking = Speaking(aspects, self._custom, class_names=class_names)
         given = check_regions(boxes, labels, self.image.size)
         if not detect:
             if given is None:
                 raise InputError("without detection there are no objects; give boxes with --box")
-            return search.describe(self._gallery, given, aspects)
+            return search.describe(self._gallery, given, speaking)
         if given is None:
-            return search.describe(self._gallery, self._proposals.everything(), aspects)
+            return search.describe(self._gallery, self._proposals.everything(), speaking)
         named = with_nouns(self._gallery, self._proposals.labelled(given))
         scene = self._proposals.with_rivals(named)
-        found = search.describe(self._gallery, scene, aspects, len(given))
+        found = search.describe(self._gallery, scene, speaking, len(given))
         return [replace(d, label=g.label or d.label) for d, g in zip(found, given, strict=True)]

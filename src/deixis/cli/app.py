@@ -8,6 +8,7 @@ import typer
 
 from deixis import __version__
 from deixis.cli.ask import ask
+from deixis.cli.audit import audit
 from deixis.cli.describe import describe
 from deixis.cli.eval import commands as benchmarks
 from deixis.cli.label import demo, label
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, label, describe, locate, ground, ask, score):
+for command in (demo, label, audit, describe, locate, ground, ask, score):
     app.command()(command)
 app.add_typer(benchmarks.app, name="eval")
 

@@ -21,6 +21,8 @@ def describe(
     detect: Annotated[
         bool, typer.Option(help="Look for rivals beyond the given boxes with a detector.")
     ] = True,
+    aspect_file: options.AspectFile = None,
+    class_names: options.ClassNames = False,
     as_json: options.Json = False,
     model: options.Model = DEFAULT_MODEL,
     detector: options.Detector = None,
@@ -31,11 +33,13 @@ def describe(
 
     Example: deixis describe soccer.jpg --box 265,175,845,780 --by color
     """
-    aspects = options.aspects(by)
+    aspects = options.aspects(by, options.custom_aspects(aspect_file))
     picture = load_image(image)
     check_regions(boxes, labels, picture.size)
-    photo = options.start(model, detector, device, dtype).look(picture)
-    descriptions = photo.describe_all(boxes, aspects, labels=labels, detect=detect)
+    photo = options.start(model, detector, device, dtype, aspects=aspect_file).look(picture)
+    descriptions = photo.describe_all(
+        boxes, aspects, labels=labels, detect=detect, class_names=class_names
+    )
     if not descriptions:
         say("note: the detector found no object; give a box with --box")
     for description in descriptions:
@@ -48,6 +52,6 @@ def describe(
 def _show(description: Description) -> None:
     show(f"{description.object_id}  {description.label}  {description.box}")
     for found in description.expressions:
-        show(f"   {found.confidence:.2f}  {found.text}  ({', '.join(found.aspects)})")
+        show(f"   {found.confidence:.2f}  {found.text}  ({', '.join(found.aspects) or 'its noun'})")
     for declined in description.declined:
         show(f"      -  {', '.join(declined.aspects)} declined: {declined.reason}")

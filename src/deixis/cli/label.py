@@ -10,18 +10,21 @@ import typer
 from deixis.cli import options
 from deixis.cli.output import SOME_FAILED, counted, say, show, show_json
 from deixis.cli.progress import progress
+from deixis.core.aspects import names_with
 from deixis.core.options import DEFAULT_MODEL
+from deixis.core.speaking import Speaking, parse_weights
 from deixis.data.coco import BoxFormat, read_coco
+from deixis.data.folders import folder_of
 from deixis.data.scenes import Frame, Scene
+from deixis.report.page import write_report
+from deixis.report.sheets import KEPT, label_sheets
 from deixis.runs.folder import LABELS, RunFolder
 from deixis.runs.summary import Summary, summarize
 
 if TYPE_CHECKING:
     from deixis.runs.label import LabelRun
 
-Out = Annotated[
-    Path, typer.Option(help="Folder for expressions.jsonl. A run goes on where it stopped.")
-]
+Out = Annotated[Path, typer.Option(help="Folder for the results. A run goes on where it stopped.")]
 
 
 def demo(
@@ -42,13 +45,24 @@ def demo(
 def label(
     dataset: Annotated[Path, typer.Argument(help="A COCO JSON file, or the folder with one.")],
     out: Out,
-    images: Annotated[
-        Path | None, typer.Option(help="The images' folder. [default: found near DATASET]")
-    ] = None,
+    images: options.Images = None,
     limit: Annotated[
         int | None, typer.Option(min=1, help="Label only the first N images that have boxes.")
     ] = None,
     by: options.By = None,
+    aspect_file: options.AspectFile = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Draw N sets of aspects at random for each object.")
+    ] = None,
+    weights: Annotated[
+        str | None, typer.Option(help="With --sample, such as color=2,shape=0. [default: 1 each]")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="With --sample.")] = 0,
+    beams: Annotated[
+        int | None, typer.Option(help="Use no aspects, but the N best beams of one prompt.")
+    ] = None,
+    class_names: options.ClassNames = False,
+    detect: options.Guard = True,
     box_format: Annotated[
         BoxFormat | None, typer.Option(help="What each bbox holds. [default: xywh, checked]")
     ] = None,
@@ -61,6 +75,7 @@ def label(
     ] = None,
     as_json: options.Json = False,
     model: options.Model = DEFAULT_MODEL,
+    detector: options.Detector = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
 ) -> None:
@@ -68,15 +83,19 @@ def label(
 
     Example: deixis label annotations/instances_val2017.json --out labelled --limit 20
     """
-    aspects = options.aspects(by)
+    custom = options.custom_aspects(aspect_file)
+    weighed = parse_weights(weights, names_with(custom)) if weights else ()
+    aspects = options.aspects(by, custom)
+    speaking = Speaking(aspects, custom, sample, weighed, seed, beams, class_names)
     data = read_coco(dataset, images, box_format)
     annotated = [scene for scene in data.scenes if scene.regions or scene.problems]
-    settings = {"model": model, "by": aspects and ",".join(aspects)}
+    settings = {"model": model, **speaking.settings(), "detector": detector if detect else "none"}
     with RunFolder.open(out, settings, LABELS) as folder:
-        deixis = options.start(model, None, device, dtype)
+        folder.images = folder_of((scene.name, scene.paths[0]) for scene in annotated)
+        models = options.library(model, detector, device, dtype)
         from deixis.runs.label import LabelRun
 
-        run = LabelRun(data, folder, deixis.engine, aspects, box_frame)
+        run = LabelRun(data, folder, models, speaking, detect, box_frame)
         if empty := len(data.scenes) - len(annotated):
             say(f"note: no annotation for {counted(empty, 'image')}")
         for problem in data.problems:
@@ -84,12 +103,17 @@ def label(
         failed, skipped = _follow(run, annotated[:limit])
         skipped += len(data.problems)
         summary = summarize(folder.lines())
+        paths = {scene.name: scene.paths[0] for scene in data.scenes}
+        sheets = label_sheets(folder.lines(), paths)
+        report = write_report(out, f"Expressions for {data.path.name}", sheets, KEPT)
 
     if as_json:
         faults = {"failed_images": failed, "skipped_records": skipped}
-        show_json({"output": str(folder.results), **asdict(summary), **faults})
+        show_json(
+            {"output": str(folder.results), "report": str(report), **asdict(summary), **faults}
+        )
     else:
-        _show(summary, folder.results)
+        _show(summary, folder.results, report)
     if failed or skipped:
         say(
             f"{counted(failed, 'image')} failed and {counted(skipped, 'record')} skipped; see above"
@@ -122,7 +146,7 @@ def _follow(run: "LabelRun", scenes: list[Scene]) -> tuple[int, int]:
     return failed, skipped
 
 
-def _show(summary: Summary, path: Path) -> None:
+def _show(summary: Summary, path: Path, report: Path) -> None:
     names = [f"{line['image']} #{line['object_id']}" for line in summary.samples]
     width = max(map(len, names), default=0)
     for name, line in zip(names, summary.samples, strict=True):
@@ -137,4 +161,4 @@ def _show(summary: Summary, path: Path) -> None:
         + (f" ({aspects})" if aspects else "")
     )
     if path.exists():
-        show(f"Written to {path}")
+        show(f"Written to {path} and {report}")

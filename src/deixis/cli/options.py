@@ -1,15 +1,21 @@
 """Options that several commands take."""
 
+import hashlib
+import json
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deixis.core.aspects import Aspects, parse_aspects
+from deixis.core.aspects import Aspects, CustomAspect, names_with, parse_aspects
 from deixis.core.options import DEFAULT_SEGMENTER, Basis, Reduce, Variant
+from deixis.data.aspect_file import read_aspects
 
 if TYPE_CHECKING:
     from deixis.api import Deixis
+    from deixis.models.library import Library
 
 Model = Annotated[str, typer.Option(help="Vision-language model: a hub name or a folder.")]
 Detector = Annotated[
@@ -31,8 +37,9 @@ By = Annotated[
     list[str] | None,
     typer.Option(
         metavar="ASPECTS",
-        help="Any of color, location, action and shape, joined by commas. Every expression then "
-        "uses all of them. [default: each alone, and pairs where one is not enough]",
+        help="Any of color, location, action, shape and your own, joined by commas. Every "
+        "expression then uses all of them. [default: each alone, and joined where one is not "
+        "enough]",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -84,9 +91,66 @@ SaveViews = Annotated[
     Path | None, typer.Option("--save-views", help="A folder for the pictures that the model saw.")
 ]
 
+Images = Annotated[
+    Path | None, typer.Option(help="The images' folder. [default: found near DATASET]")
+]
+EvalOut = Annotated[
+    Path | None,
+    typer.Option(
+        help="Folder for the results. A run goes on where it stopped. "
+        "[default: one in deixis-eval for each task and model]"
+    ),
+]
+Limit = Annotated[int | None, typer.Option(min=1, help="Use only N images of a fixed shuffle.")]
+Skip = Annotated[int, typer.Option(min=0, help="Pass over the first N images of that shuffle.")]
+REFERRING = "A refer folder, the output of label, or a folder with instances.json and refs.jsonl."
+Referring = Annotated[Path, typer.Argument(help=REFERRING)]
+Splits = Annotated[
+    list[str] | None, typer.Option("--split", help="Such as test. [default: all but train]")
+]
+AspectFile = Annotated[
+    Path | None, typer.Option("--aspects", help="A TOML file with aspects of your own.")
+]
+ClassNames = Annotated[
+    bool, typer.Option("--class-names", help="Never call a person a man, woman, boy or girl.")
+]
+Guard = Annotated[
+    bool, typer.Option("--detect/--no-detect", help="Look for rivals that have no box.")
+]
 
-def aspects(by: list[str] | None) -> Aspects | None:
-    return parse_aspects(by) if by else None
+
+def named(values: list[str] | None) -> tuple[str, ...]:
+    """The values of an option that can be repeated, or joined by commas."""
+    return tuple(dict.fromkeys(n.strip() for value in values or () for n in value.split(",")))
+
+
+def custom_aspects(path: Path | None) -> tuple[CustomAspect, ...]:
+    return read_aspects(path) if path else ()
+
+
+def aspects(by: list[str] | None, custom: Sequence[CustomAspect]) -> Aspects | None:
+    return parse_aspects(by, names_with(custom)) if by else None
+
+
+def default_folder(parent: str, job: str, model: str, settings: object) -> Path:
+    """One for each job and each choice of settings, so that running again goes on."""
+    name = re.sub(r"[^\w.-]", "_", f"{job:.60}-{Path(model).name:.80}")
+    return Path(parent) / f"{name}-{hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:6]}"
+
+
+def library(
+    model: str,
+    detector: str | None,
+    device: str | None,
+    dtype: str | None,
+    segmenter: str = DEFAULT_SEGMENTER,
+) -> "Library":
+    """Like `start`, for work on a whole dataset."""
+    from deixis.models.library import Library
+    from deixis.models.loading import quieten_libraries
+
+    quieten_libraries()
+    return Library(model, detector, segmenter, device, dtype)
 
 
 def start(
@@ -95,10 +159,13 @@ def start(
     device: str | None,
     dtype: str | None,
     segmenter: str = DEFAULT_SEGMENTER,
+    aspects: Path | None = None,
 ) -> "Deixis":
     """Import torch and the rest. Call it once the input has been checked."""
     from deixis.api import Deixis
     from deixis.models.loading import quieten_libraries
 
     quieten_libraries()
-    return Deixis(model, detector=detector, segmenter=segmenter, device=device, dtype=dtype)
+    return Deixis(
+        model, detector=detector, segmenter=segmenter, aspects=aspects, device=device, dtype=dtype
+    )

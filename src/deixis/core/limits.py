@@ -1,9 +1,10 @@
 """Bounds on one request, and the checks that run before any model is loaded."""
 
+import operator
 import os
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 from PIL import Image
 
@@ -58,6 +59,12 @@ def _visible(text: str, limit: int) -> str:
 def check_count(count: int) -> None:
     if count > MAX_BOXES:
         raise InputError(f"{count} boxes in one image; give at most {MAX_BOXES}")
+
+
+def check_target(target: SupportsIndex, count: int) -> int:
+    if not isinstance(target, SupportsIndex) or not 0 <= operator.index(target) < count:
+        raise InputError(f"target {target!r:.40} is none of the {count} boxes; count them from 0")
+    return operator.index(target)
 
 
 def check_regions(

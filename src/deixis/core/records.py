@@ -1,6 +1,6 @@
 """What goes into the listener and the speaker, and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -66,6 +66,33 @@ class Located:
         }
 
 
+class Soundness(StrEnum):
+    OK = "ok"
+    AMBIGUOUS = "ambiguous"
+    WRONG_BOX = "wrong-box"
+    NO_MATCH = "no-match"
+
+
+@dataclass(frozen=True)
+class Audited:
+    """The listener's opinion of a text that is said to be about box number `target`."""
+
+    text: str
+    target: int
+    verdict: Soundness
+    suspicion: float
+    """From 0 to 1; higher is worse."""
+    rival: int | None
+    """The other box that fits best, when the text is ambiguous or on the wrong box."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **asdict(self),
+            "verdict": self.verdict.value,
+            "suspicion": round(self.suspicion, 9),
+        }
+
+
 @dataclass(frozen=True)
 class Expression:
     """`confidence` is the listener's probability of the box, times the belief in each claim."""
@@ -99,13 +126,12 @@ class Description:
             "expressions": [
                 {
                     "text": e.text,
-                    "aspects": [aspect.value for aspect in e.aspects],
+                    "aspects": [*map(str, e.aspects)],
                     "confidence": round(e.confidence, 3),
                 }
                 for e in self.expressions
             ],
             "declined": [
-                {"aspects": [aspect.value for aspect in d.aspects], "reason": d.reason}
-                for d in self.declined
+                {"aspects": [*map(str, d.aspects)], "reason": d.reason} for d in self.declined
             ],
         }

@@ -44,6 +44,13 @@ def crop(image: Image.Image, *areas: Area) -> Image.Image:
     return _resized(view, min(max(*view.size, CROP_SIDE), MAX_SIDE))
 
 
+def crop_without(image: Image.Image, area: Area, *others: Area) -> Image.Image:
+    """`crop` of one area, with the others painted black."""
+    painted = image.copy()
+    painted.paste("black", mask=stencil(image.size, image.size, *others))
+    return crop(painted, area)
+
+
 def cutout(image: Image.Image, *areas: Area) -> Image.Image:
     """`crop` with what lies between the areas, or around a mask, painted black."""
     return crop(_on_black(image, image.size, areas), *areas)

@@ -1,6 +1,7 @@
 """Finding a dataset's images."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from deixis.core.errors import InputError
@@ -37,6 +38,16 @@ def find_images(
             f"{str(root)!r}; name their folder with --images"
         )
     return [tuple(sorted(by_name[name.name])) or (root / name.name,) for name in relative]
+
+
+def folder_of(found: Iterable[tuple[str, Path]]) -> Path:
+    """A folder in which `find_images` finds each of these names again, at these paths."""
+    roots = set()
+    for name, path in found:
+        parts = Path(name.replace("\\", "/")).parts
+        named = path.parts[-len(parts) :] == parts and not Path(*parts).is_absolute()
+        roots.add(Path(*path.parts[: -len(parts)]) if named else path.parent)
+    return Path(os.path.commonpath([root.resolve() for root in roots]))
 
 
 def check_folder(images: Path | None) -> None:

@@ -29,6 +29,18 @@ class LocateRequest(Request):
     labels: list[str | None] | None = None
 
 
+class AuditRequest(LocateRequest):
+    boxes: list[Any]
+    target: int
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _a_number(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("give the index of a box")
+        return value
+
+
 class _MaskedRequest(Request):
     masks: list[str] | None = None
 

@@ -13,11 +13,11 @@ from deixis.core.options import Scoring
 from deixis.data.benchmarks.items import Item, Kind, Statement
 from deixis.data.benchmarks.whatsup import OPTIONS, Arrangement
 from deixis.evaluation import analyses
-from deixis.evaluation.results import Look, Result, System
 from deixis.evaluation.statistics import Auroc, Mean, Metric, Weights, among, average, f1
 from deixis.evaluation.task import Metrics, Task, accuracy, image_of
 from deixis.methods import likelihood, score
 from deixis.models.dual_encoder import DualEncoder
+from deixis.runs.results import Look, Result, System
 
 
 def task(

@@ -8,11 +8,11 @@ from functools import partial
 from deixis.core.limits import check_question
 from deixis.core.options import Asking
 from deixis.data.benchmarks.items import Statement
-from deixis.evaluation.results import Look, Result, System
 from deixis.evaluation.statistics import Mean, among, f1
 from deixis.evaluation.task import Metrics, Task, accuracy
 from deixis.methods import grounding
 from deixis.methods.ask import ask
+from deixis.runs.results import Look, Result, System
 
 # The word, and room for a space or a mark before it.
 _TOKENS = 2

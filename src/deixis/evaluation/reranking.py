@@ -6,11 +6,11 @@ from functools import partial
 
 from deixis.core.limits import check_text
 from deixis.core.options import Ranking
-from deixis.data.benchmarks.referring import Reference
-from deixis.evaluation.results import Look, Result, System
+from deixis.data.referring import Reference
 from deixis.evaluation.statistics import Mean, among
 from deixis.evaluation.task import Metrics, Task, accuracy, by_subset
 from deixis.methods import listener
+from deixis.runs.results import Look, Result, System
 
 IOU = 0.5
 
@@ -27,12 +27,13 @@ def task(rankings: Sequence[Ranking], head_noun: bool) -> Task[Reference]:
 def _locate(ranking: Ranking, head_noun: bool, look: Look, item: Reference) -> Result:
     text = check_text(item.texts[0])
     regions = look.proposals.candidates(text, None if head_noun else item.noun)
-    box = listener.locate(look.gallery, text, regions, ranking).box
+    box = listener.locate(look.gallery, text, regions, ranking, look.proposals.landmarks).box
+    truths = [region.box for region in look.regions if item.target in (None, region.id)]
     return {
         "box": box and box.to_list(),
-        "iou": max(box.iou(true) for true in look.boxes) if box else 0.0,
+        "iou": max(box.iou(true) for true in truths) if box else 0.0,
         "proposals": len(regions),
-        "best_iou": max((r.box.iou(true) for r in regions for true in look.boxes), default=0.0),
+        "best_iou": max((r.box.iou(true) for r in regions for true in truths), default=0.0),
     }
 
 

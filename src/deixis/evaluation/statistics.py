@@ -1,9 +1,7 @@
 """Metrics, and their intervals from resampling images."""
 
-import hashlib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,15 +12,6 @@ Weights = NDArray[np.float64]
 """How often each item counts."""
 Metric = Callable[[Weights], float]
 """Gives NaN where the items that count cannot define it."""
-
-
-def in_shuffled_order(images: Iterable[str]) -> list[str]:
-    """An order that depends on the files' names alone, so that any part of it is a fair sample."""
-
-    def place(name: str) -> bytes:
-        return hashlib.sha256(PureWindowsPath(name).name.encode(errors="replace")).digest()
-
-    return sorted(dict.fromkeys(images), key=place)
 
 
 @dataclass(frozen=True)
@@ -84,9 +73,26 @@ class Auroc:
         return _ratio(true @ (false.cumsum() - false / 2), true.sum() * false.sum())
 
 
+class CalibrationError:
+    """The mean gap between confidence and accuracy, over ten bins of equal width."""
+
+    def __init__(self, right: ArrayLike, confidence: ArrayLike) -> None:
+        sure = np.asarray(confidence, dtype=float)
+        self._bin = np.minimum((sure * 10).astype(int), 9)
+        self._gap = np.asarray(right, dtype=float) - sure
+
+    def __call__(self, weights: Weights) -> float:
+        return _ratio(np.abs(np.bincount(self._bin, weights * self._gap)).sum(), weights.sum())
+
+
 def f1(truth: ArrayLike, said: ArrayLike, weights: Weights) -> float:
     true, yes = np.asarray(truth, dtype=bool), np.asarray(said, dtype=bool)
     return _ratio(2 * weights @ (true & yes), weights @ true + weights @ yes)
+
+
+def ratio(above: ArrayLike, below: ArrayLike) -> Metric:
+    """Of two sums, to each of which every item adds."""
+    return lambda weights: _ratio(weights @ np.asarray(above), weights @ np.asarray(below))
 
 
 def among(chosen: ArrayLike, metric: Metric) -> Metric:

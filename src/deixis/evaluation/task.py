@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Generic
 
 from deixis.data.benchmarks.items import Item, Kind
-from deixis.evaluation.results import Result, System
 from deixis.evaluation.statistics import Estimate, Mean, Metric, Sample, among, difference
+from deixis.runs.results import Result, System
 
 Metrics = dict[str, Metric]
 Outcomes = dict[str, list[Result]]
@@ -30,6 +30,8 @@ class Task(Generic[Kind]):
     """Writes plots or predictions, and gives their numbers or names for the summary."""
     preparation: Sequence[System[Kind]] = ()
     """Steps whose results are stored, and which `systems` build on."""
+    derived: Callable[[Sequence[Kind], Outcomes], Outcomes] | None = None
+    """More rows, worked out from the systems' results for all the items."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,16 @@ def tabulate(task: Task[Kind], items: Sequence[Kind], outcomes: Outcomes) -> lis
     sample = Sample([task.cluster(item) for item in items])
     rows = []
     baseline: Metric | None = None
-    for system in task.systems:
-        metrics = task.metrics(items, outcomes[system.name])
+    settings = {system.name: system.settings for system in task.systems}
+    for name, results in (
+        outcomes | (task.derived(items, outcomes) if task.derived else {})
+    ).items():
+        metrics = task.metrics(items, results)
         headline = next(iter(metrics.values()), None)
         gain = sample.estimate(difference(headline, baseline)) if baseline and headline else None
         baseline = baseline or headline
-        estimates = {name: sample.estimate(metric) for name, metric in metrics.items()}
-        rows.append(Row(system.name, system.settings, estimates, gain))
+        estimates = {column: sample.estimate(metric) for column, metric in metrics.items()}
+        rows.append(Row(name, settings.get(name, {}), estimates, gain))
     return rows
 
 
@@ -67,5 +72,5 @@ def by_subset(items: Sequence[Item], metric: Metric, suffix: str = "") -> Metric
     }
 
 
-def accuracy(items: Sequence[Item], right: Sequence[bool]) -> Metrics:
+def accuracy(items: Sequence[Item], right: Sequence[float]) -> Metrics:
     return {"accuracy": Mean(right), **by_subset(items, Mean(right))}

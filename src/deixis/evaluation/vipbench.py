@@ -16,11 +16,11 @@ from deixis.core.limits import check_question
 from deixis.core.options import Asking
 from deixis.data.benchmarks.vipbench import Question
 from deixis.evaluation.judge import Judge
-from deixis.evaluation.results import Look, Result, Results, System
 from deixis.evaluation.statistics import Mean, among
 from deixis.evaluation.task import Metrics, Outcomes, Task
 from deixis.methods.ask import ask
 from deixis.methods.gallery import Gallery
+from deixis.runs.results import Look, Result, Results, System
 
 
 def answering(askings: Sequence[Asking]) -> list[System[Question]]:
@@ -60,7 +60,8 @@ def task(
 
 
 def _ask(asking: Asking, look: Look, item: Question) -> Result:
-    gallery, proposals, boxes = look
+    gallery, proposals, regions = look
+    boxes = [region.box for region in regions]
     blackout = None
     if asking.alpha and not boxes:
         if item.blackout is None:

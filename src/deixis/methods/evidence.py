@@ -1,101 +1,145 @@
 """What speaks for each candidate box, and how the listener weighs it."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from deixis.core import overlays, views
 from deixis.core.boxes import Box, Size
-from deixis.methods import geometry, nouns
+from deixis.core.colors import COLORS, color_shares
+from deixis.core.records import Region
+from deixis.methods import geometry, landmarks, looks, positions
 from deixis.methods.gallery import Gallery, softmax
 from deixis.methods.geometry import Floats
-from deixis.methods.positions import Cue
-from deixis.models.engine import Contrast, Turn
+from deixis.methods.landmarks import Finder, nothing
 
-CAPTION_PROMPT = "Provide a one-sentence caption for the provided image."
-STEM = "In this image we can see"
-
-# A box whose looks score within this many nats of the best is counted in full by "the leftmost".
-_COUNTED_WITHIN = 1.5
+# A box whose crop scores within this many nats of the best is counted in full by "the leftmost".
+_COUNTED_WITHIN = 3.0
+# The contrast costs two more views a box, so it only settles what is close: among the few best
+# boxes that are at least this share as likely as the very best.
+_CLOSE = 0.25
+_CONTENDERS = 3
+_COLOR = re.compile(rf"(?<!\bnot )(?<!\bno )(?<!without )\b({'|'.join(COLORS)})\b")
+_STRAY_PIXELS = 0.03
+# Words that ask for the very first in line, however small it is.
+_LITERAL = re.compile(r"(left|right|top|bottom)[ -]?most|smallest|tiniest|background")
 
 
 class Weights(NamedTuple):
-    """Nats for each unit of evidence. `benchmarks/listener.py` fits them."""
+    """Nats for each unit of evidence. `deixis eval locate` fits them."""
 
-    contrast: float
     crop: float
+    yes: float
+    contrast: float
+    color: float
     lean: float
     order: float
+    relation: float
     size: float
 
 
-WEIGHTS = Weights(contrast=0.09, crop=0.54, lean=4.12, order=0.68, size=1.10)
+WEIGHTS = Weights(0.55, 0.62, 0.10, 1.2, 3.4, 1.7, 1.8, 2.8)
+_CROP, _YES, _CONTRAST, _PIXELS, _LEAN, _ORDER, _RELATION, _SIZE = range(len(WEIGHTS))
 
 
-def contrast(
-    gallery: Gallery, texts: Sequence[str], boxes: Sequence[Box], equation: int, alpha: float
-) -> Floats:
-    """The CRG paper's score of each box, up to a constant for each text: (texts, boxes).
+class Heard(NamedTuple):
+    text: str
+    target: int | None = None
+    """The box that the text is said to be about, when it is checked and not searched for."""
 
-    Eq. 2's score is (1 + alpha) log p(text | image) - alpha log p(text | masked image). Its first
-    term is the same for all boxes, so the unmasked image is never run.
+
+def gather(
+    gallery: Gallery,
+    heard: Sequence[Heard],
+    regions: Sequence[Region],
+    find: Finder = nothing,
+    thorough: bool = False,
+) -> list[Floats]:
+    """For each text, a table of (boxes, kinds of evidence). `thorough` contrasts every box."""
+    tables = [np.zeros((len(regions), len(WEIGHTS))) for _ in heard]
+    if len(regions) == 1:
+        return tables
+    boxes, labels = [region.box for region in regions], [region.label for region in regions]
+    readings = [positions.read(text) for text, _ in heard]
+    phrases: dict[int, str] = {}
+    for number, (reading, table) in enumerate(zip(readings, tables, strict=True)):
+        fit = landmarks.fit(gallery, reading, regions, find)
+        if fit is not None:
+            table[:, _RELATION] = fit
+        # A landmark that has no box is left to the model.
+        phrase = reading.rest if fit is None else reading.subject
+        if looks.says_more(phrase, labels):
+            phrases[number] = phrase
+
+    if phrases:
+        shown = looks.own_crops(gallery, boxes)
+        asked = [n for n in phrases if looks.says_more(readings[n].subject, labels)]
+        for number, row in zip(phrases, looks.fits(gallery, shown, phrases.values()), strict=True):
+            tables[number][:, _CROP] = row
+        subjects = [readings[number].subject for number in asked]
+        for number, row in zip(asked, looks.agrees(gallery, shown, subjects), strict=True):
+            tables[number][:, _YES] = row
+        _add_colors(gallery, boxes, [(tables[n], readings[n].subject) for n in asked])
+    for one, table in zip(heard, tables, strict=True):
+        _add_geometry(table, one, boxes, gallery.image.size)
+    _add_contrast(gallery, boxes, [(tables[n], p) for n, p in phrases.items()], thorough)
+    return tables
+
+
+def weigh(table: Floats, weights: Sequence[float] = WEIGHTS) -> Floats:
+    """A probability for each box."""
+    return softmax(table @ np.array(weights))
+
+
+def without_size(table: Floats) -> Floats:
+    """What the words alone say."""
+    return weigh(table, WEIGHTS._replace(size=0))
+
+
+def _add_colors(gallery: Gallery, boxes: Sequence[Box], rows: list[tuple[Floats, str]]) -> None:
+    named = [(table, {*_COLOR.findall(words.replace("grey", "gray"))}) for table, words in rows]
+    if any(colors for _, colors in named):
+        shares = [color_shares(gallery.image, box) for box in boxes]
+        for table, colors in named:
+            for color in sorted(colors):
+                table[:, _PIXELS] += np.log([own[color] + _STRAY_PIXELS for own in shares])
+
+
+def _add_geometry(table: Floats, heard: Heard, boxes: Sequence[Box], size: Size) -> None:
+    """People overlook what is far smaller than the thing they speak of.
+
+    So a search favours the larger boxes. A check discounts those smaller than its target, and does
+    not hold the target's own size against it.
     """
-    turns = [Turn(CAPTION_PROMPT, STEM, text) for text in texts]
-    masked = gallery.views(views.blackout, boxes)
-    if equation == 2:
-        return -alpha * gallery.likelihoods(masked, turns).T
-    return gallery.likelihoods([Contrast(gallery.whole, view, alpha) for view in masked], turns).T
+    areas = np.array([box.area for box in boxes])
+    usual = areas.max() if heard.target is None else areas[heard.target]
+    shares = np.minimum(areas / usual, 1)
+    heeded = 0.25 if _LITERAL.search(heard.text.lower()) else 1
+    table[:, _SIZE] = heeded * np.log(shares / (shares + 1 / 4))
+    counts = np.exp(np.minimum(table[:, _CROP] - table[:, _CROP].max() + _COUNTED_WITHIN, 0) / 2)
+    counts *= (shares / (shares + 1 / 8) * 9 / 8) ** heeded
+    for cue in positions.read(heard.text).cues:
+        table[:, _LEAN] += geometry.lean(boxes, size, cue)
+        table[:, _ORDER] += geometry.in_order(boxes, size, cue, counts)
 
 
-def outlined(gallery: Gallery, texts: Sequence[str], boxes: Sequence[Box]) -> Floats:
-    """The paper's baseline: each text's likelihood with the box drawn in, as (texts, boxes)."""
-    turns = [Turn(CAPTION_PROMPT, STEM, text) for text in texts]
-    return gallery.likelihoods(gallery.views(overlays.outline, boxes), turns).T
+def _add_contrast(
+    gallery: Gallery, boxes: Sequence[Box], rows: list[tuple[Floats, str]], thorough: bool
+) -> None:
+    contenders = [[*range(len(boxes))] if thorough else _contenders(table) for table, _ in rows]
+    for index, box in enumerate(boxes):
+        own = [row for row, close in zip(rows, contenders, strict=True) if index in close]
+        scores = looks.sharpened(gallery, box, [phrase for _, phrase in own]) if own else ()
+        for (table, _), score in zip(own, scores, strict=True):
+            table[index, _CONTRAST] = score
+    for (table, _), close in zip(rows, contenders, strict=True):
+        if close:  # So that the others neither gain nor lose.
+            table[close, _CONTRAST] -= table[close, _CONTRAST].mean()
 
 
-def says_more(phrase: str, labels: Sequence[str | None]) -> bool:
-    """Whether the model has anything to judge: "the dog" tells nothing about boxes of dogs."""
-    bare = nouns.without_article(phrase)
-    return bare not in ("", "the", "one") and any(nouns.spoken(label) != bare for label in labels)
-
-
-def looks(gallery: Gallery, phrases: Sequence[str], boxes: Sequence[Box]) -> Floats:
-    """The model's two opinions of each box, in the order of `Weights`: (phrases, boxes, 2).
-
-    The first is CRG's contrast, sharpened: the box alone against the image without it. The second
-    is the likelihood given the crop.
-    """
-    bare = [nouns.without_article(phrase) for phrase in phrases]
-    # The article goes into the stem, where its own likelihood adds no noise.
-    turns = [Turn(CAPTION_PROMPT, f"{STEM} {nouns.article(phrase)}", phrase) for phrase in bare]
-    alone, without, cropped = (
-        gallery.likelihoods(gallery.views(edit, boxes), turns).T
-        for edit in (views.isolate, views.blackout, views.crop)
-    )
-    return np.stack([alone - without, cropped], axis=-1)
-
-
-def presence(gallery: Gallery, phrases: Sequence[str], box: Box) -> Floats:
-    """The model's belief that the box shows the head noun of each phrase.
-
-    The rest of a phrase often tells of things outside the box. A tight crop can be hard to
-    recognise and a small box hard to see, so the better of two views counts.
-    """
-    heads = [nouns.bare_noun(phrase) or "thing" for phrase in phrases]
-    questions = [f"Is there {nouns.article(head)} {head} in the image?" for head in heads]
-    shown = [gallery.views(edit, [box])[0] for edit in (views.crop, views.isolate)]
-    beliefs: Floats = gallery.agree(shown, questions).max(axis=0)
-    return beliefs
-
-
-def weigh(
-    seen: Floats, cues: Sequence[Cue], boxes: Sequence[Box], size: Size, weights: Weights = WEIGHTS
-) -> Floats:
-    """A probability for each box, from one phrase's row of `looks` and its cues."""
-    scores: Floats = seen @ np.array(weights[:2])
-    counts = np.exp(np.minimum(scores - scores.max() + _COUNTED_WITHIN, 0))
-    for cue in cues:
-        scores = scores + weights.lean * geometry.lean(boxes, size, cue)
-        scores = scores + weights.order * geometry.in_order(boxes, size, cue, counts)
-    return softmax(scores + weights.size * np.log([box.area for box in boxes]))
+def _contenders(table: Floats) -> list[int]:
+    chances = weigh(table)
+    best = np.argsort(-chances, kind="stable")[:_CONTENDERS]
+    close = [int(index) for index in best if chances[index] >= _CLOSE * chances.max()]
+    return close if len(close) > 1 else []

@@ -41,6 +41,7 @@ class Gallery:
         self.image = image
         self._engine = engine
         self._views: dict[Picture, View] = {}
+        self._scores: dict[tuple[View | Contrast, Turn], list[float]] = {}
 
     @property
     def engine(self) -> Engine:
@@ -65,12 +66,22 @@ class Gallery:
     def crops(self, regions: Sequence[Region]) -> list[View]:
         return self.views(views.crop, [region.box for region in regions])
 
+    def tokens(
+        self, sources: Sequence[View | Contrast], turns: Sequence[Turn]
+    ) -> list[list[list[float]]]:
+        """`Engine.score`, for what has not been scored yet."""
+        missing = [(s, t) for s in sources for t in turns if (s, t) not in self._scores]
+        if missing:
+            shown = list(dict.fromkeys(source for source, _ in missing))
+            new = list(dict.fromkeys(turn for _, turn in missing))
+            for source, row in zip(shown, self.engine.score(shown, new), strict=True):
+                self._scores.update(zip(((source, turn) for turn in new), row, strict=True))
+        return [[self._scores[source, turn] for turn in turns] for source in sources]
+
     def likelihoods(self, sources: Sequence[View | Contrast], turns: Sequence[Turn]) -> Floats:
         """Summed log-probabilities, of shape (sources, turns)."""
-        if not sources or not turns:
-            return np.zeros((len(sources), len(turns)))
-        scores = self.engine.score(sources, turns)
-        return np.array([[math.fsum(tokens) for tokens in row] for row in scores])
+        sums = [[math.fsum(tokens) for tokens in row] for row in self.tokens(sources, turns)]
+        return np.array(sums, dtype=float).reshape(len(sources), len(turns))
 
     def choose(self, shown: Sequence[View], choices: Sequence[Sequence[Turn]]) -> list[Floats]:
         """For each list of rival answers, their shares on each view: (views, answers)."""

@@ -7,19 +7,23 @@ from numpy.typing import NDArray
 
 from deixis.core.boxes import Box, Size
 from deixis.methods.positions import Cue, Direction
+from deixis.methods.relations import Kind
 
 Floats = NDArray[np.float64]
 
 # Boxes nearer than about this share of the picture have no order that people agree on.
 BLUR = 0.025
+# Nearness falls to a third over this share of the picture.
+REACH = 0.15
 
 
-def coordinates(boxes: Sequence[Box], size: Size, direction: Direction) -> Floats:
-    """Where each box lies along `direction`, in picture sides. The first in line is lowest."""
-    x1, y1, x2, y2 = (np.array(boxes, dtype=np.float64) / (size * 2)).T
+def coordinates(boxes: Sequence[Box], size: Size, cue: Cue) -> Floats:
+    """Where each box lies in the cue's direction, in picture sides. The first in line is lowest."""
+    x1, y1, x2, y2 = _edges(boxes, size)
     x, y, extent = (x1 + x2) / 2, (y1 + y2) / 2, np.sqrt((x2 - x1) * (y2 - y1))
     # What is nearer stands lower in the picture and looks larger.
     nearness = (y2 + extent) / 2
+    angle = cue.hour * np.pi / 6
     along: dict[Direction, Floats] = {
         Direction.LEFT: x,
         Direction.RIGHT: -x,
@@ -30,15 +34,22 @@ def coordinates(boxes: Sequence[Box], size: Size, direction: Direction) -> Float
         Direction.BACK: nearness,
         Direction.LARGE: -extent,
         Direction.SMALL: extent,
+        Direction.TALL: y1 - (y2 - y1) / 4,
+        Direction.SHORT: (y2 - y1) / 4 - y1,
+        Direction.EDGE: np.minimum(0.5 - abs(x - 0.5), 1 - 2 * abs(y - 0.5)),
+        Direction.CORNER: np.hypot(0.5 - abs(x - 0.5), 0.5 - abs(y - 0.5)),
+        Direction.CLOCK: np.hypot(x - 0.5 - np.sin(angle) / 2, y - 0.5 + np.cos(angle) / 2),
     }
-    return along[direction]
+    return along[cue.direction]
 
 
 def lean(boxes: Sequence[Box], size: Size, cue: Cue) -> Floats:
     """0 for the box at the place that the cue names, falling to about -1 for the farthest."""
-    places = coordinates(boxes, size, cue.direction)
+    places = coordinates(boxes, size, cue)
     if cue.direction is Direction.MIDDLE:
-        distance = 2 * np.abs(places - (np.median(places) + 0.5) / 2)
+        # Halfway between the middle of the picture and that of the boxes. Height matters less.
+        centres = _centres(boxes, size)
+        distance = np.hypot(*((centres - (np.median(centres, axis=0) + 0.5) / 2) * (2, 1)).T)
     else:
         distance = np.abs(places - np.sort(places)[min(cue.rank, len(boxes)) - 1])
     result: Floats = (distance.min() - distance) / (np.ptp(places) + 4 * BLUR)
@@ -51,7 +62,7 @@ def in_order(boxes: Sequence[Box], size: Size, cue: Cue, counts: Floats) -> Floa
     `counts[j]` is the chance that box j is counted at all: "the leftmost person in red" skips
     those in blue.
     """
-    places = coordinates(boxes, size, cue.direction)
+    places = coordinates(boxes, size, cue)
     ahead = (1 + np.tanh((places[:, None] - places) / (2 * BLUR))) / 2
     others = counts * (1 - np.eye(len(boxes)))
     if cue.direction is Direction.MIDDLE:
@@ -66,3 +77,64 @@ def in_order(boxes: Sequence[Box], size: Size, cue: Cue, counts: Floats) -> Floa
         chances -= moved
         chances[:, 1:] += moved[:, :-1]
     return chances[:, -1]
+
+
+def related(boxes: Sequence[Box], landmarks: Sequence[Box], size: Size, kind: Kind) -> Floats:
+    """How well each box stands in the relation to each landmark, from 0 to 1: (boxes, landmarks).
+
+    Of two boxes on the right side of a landmark, people mean the nearer.
+    """
+    x1, y1, x2, y2 = _edges(boxes, size)[:, :, None]
+    u1, v1, u2, v2 = _edges(landmarks, size)[:, None, :]
+    dx, dy = (x1 + x2 - u1 - u2) / 2, (y1 + y2 - v1 - v2) / 2
+    gap = np.hypot(np.maximum(x1 - u2, u1 - x2).clip(0), np.maximum(y1 - v2, v1 - y2).clip(0))
+    near: Floats = np.exp(-(gap + np.hypot(dx, dy) / 2) / REACH)
+    beyond = {
+        Kind.LEFT: -dx,
+        Kind.RIGHT: dx,
+        Kind.ABOVE: -dy,
+        Kind.BELOW: dy,
+        Kind.BEHIND: v2 - y2 - dy / 4,
+        Kind.BEFORE: y2 - v2 + dy / 4,
+    }
+    if kind in beyond:
+        side: Floats = np.sqrt(near) * (1 + np.tanh(beyond[kind] / (2 * BLUR))) / 2
+        if kind not in (Kind.BEHIND, Kind.BEFORE):  # "Below" is straight below, more than beside.
+            side *= 0.3 + 0.7 * beyond[kind].clip(0) / (np.hypot(dx, dy) + 1e-9)
+        return side
+    return 1 - near ** (1 / 4) if kind is Kind.FAR else near
+
+
+def between(
+    boxes: Sequence[Box], first: Sequence[Box], second: Sequence[Box], size: Size
+) -> Floats:
+    """How well each box lies between each pair of landmarks: (boxes, first, second)."""
+
+    def bearings(landmarks: Sequence[Box]) -> Floats:
+        towards = _centres(landmarks, size)[None] - _centres(boxes, size)[:, None]
+        unit: Floats = towards / (np.linalg.norm(towards, axis=-1, keepdims=True) + 1e-9)
+        return unit
+
+    opposite: Floats = np.maximum(-bearings(first) @ bearings(second).transpose(0, 2, 1), 0)
+    return opposite
+
+
+def inside(boxes: Sequence[Box]) -> Floats:
+    """[i, j]: the share of box j that lies within box i, where j is the smaller."""
+    x1, y1, x2, y2 = np.array(boxes, dtype=np.float64).T
+    width = np.minimum.outer(x2, x2) - np.maximum.outer(x1, x1)
+    height = np.minimum.outer(y2, y2) - np.maximum.outer(y1, y1)
+    area = (x2 - x1) * (y2 - y1)
+    shares: Floats = width.clip(0) * height.clip(0) / area * np.greater.outer(area, area)
+    return shares
+
+
+def _edges(boxes: Sequence[Box], size: Size) -> Floats:
+    edges: Floats = (np.array(boxes, dtype=np.float64) / (size * 2)).T
+    return edges
+
+
+def _centres(boxes: Sequence[Box], size: Size) -> Floats:
+    x1, y1, x2, y2 = _edges(boxes, size)
+    centres: Floats = np.stack([x1 + x2, y1 + y2], axis=-1) / 2
+    return centres

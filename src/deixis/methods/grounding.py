@@ -6,7 +6,7 @@ from deixis.core.boxes import Box
 from deixis.core.guided import Phrase
 from deixis.core.options import Ranking, Variant
 from deixis.core.records import Region, Verdict
-from deixis.methods import listener, nouns, positions
+from deixis.methods import landmarks, listener, nouns, positions
 from deixis.methods.gallery import Gallery
 from deixis.methods.phrases import NounPhrase, noun_phrases
 from deixis.methods.proposals import Proposals
@@ -49,7 +49,8 @@ def ground(
             if given is None:
                 largest = sorted(regions, key=lambda region: -region.box.area)
                 regions = largest[: max(MAX_CANDIDATES, phrase.count or 0)]
-            regions = _best(gallery, phrase, regions, ranking, may_be_absent=not named)
+            find = landmarks.among(given or (), proposals.landmarks)
+            regions = _best(gallery, phrase, regions, ranking, find, may_be_absent=not named)
         boxes = tuple(region.box for region in regions)
         taken.update(boxes if phrase.count else ())
         found.append(Phrase(phrase.text, phrase.span, boxes, phrase.details, named is not None))
@@ -66,10 +67,11 @@ def _best(
     phrase: NounPhrase,
     regions: list[Region],
     ranking: RankingFor,
+    find: landmarks.Finder,
     may_be_absent: bool,
 ) -> list[Region]:
     words = phrase.text[0].lower() + phrase.text[1:] + phrase.details
-    located = listener.locate(gallery, words, regions, ranking(words))
+    located = listener.locate(gallery, words, regions, ranking(words), find)
     if may_be_absent and located.verdict is Verdict.ABSENT:
         return []
     order = sorted(range(len(regions)), key=lambda index: -located.candidates[index].probability)

@@ -8,9 +8,9 @@ import numpy as np
 from deixis.core.errors import ModelError
 from deixis.core.guided import Token
 from deixis.core.options import Basis, Scoring
-from deixis.methods.evidence import CAPTION_PROMPT
 from deixis.methods.gallery import Gallery
 from deixis.methods.geometry import Floats
+from deixis.methods.looks import CAPTION_PROMPT
 from deixis.methods.variants import Pair
 from deixis.models.engine import Contrast, Turn
 

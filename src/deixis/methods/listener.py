@@ -7,44 +7,81 @@ import numpy as np
 from deixis.core.errors import InputError
 from deixis.core.options import Ranking
 from deixis.core.records import Candidate, Located, Region, Verdict
-from deixis.methods import evidence, nouns, positions
+from deixis.methods import evidence, landmarks, looks, nouns, positions
+from deixis.methods.evidence import Heard
 from deixis.methods.gallery import Gallery, softmax
 from deixis.methods.geometry import Floats
+from deixis.methods.landmarks import Finder, nothing
 
-# The best box is found when it is this many times as likely as the next.
+# The best box is found when it is this many times as likely as the next,
 CLEAR_LEAD = 2.0
+# and when the words alone favour it over every rival of at least this share of its area.
+NOTICED = 0.25
 # It is absent when no view of it gets this much belief that it shows what the text names.
 PRESENT = 0.3
 
 
-def locate(gallery: Gallery, text: str, regions: Sequence[Region], ranking: Ranking) -> Located:
+def locate(
+    gallery: Gallery, text: str, regions: Sequence[Region], ranking: Ranking, find: Finder = nothing
+) -> Located:
+    """`find` supplies landmarks that are not among `regions`."""
     if not regions:
         return Located(text, Verdict.ABSENT, ())
-    present = True
-    if ranking.method != "combined":
-        chances = _by_the_paper(gallery, text, regions, ranking)
+    if ranking.method == "combined":
+        chances, verdict = _by_all_evidence(gallery, text, regions, find)
     else:
-        rest = positions.read(text).rest
-        head = nouns.head_phrase(rest)
-        named = [nouns.named_by(head, region.label) for region in regions]
-        # Labels rule a box out only when the text names another box's class and not its own.
-        running = [
-            index
-            for index, region in enumerate(regions)
-            if named[index] or not any(named) or not nouns.spoken(region.label)
-        ]
-        chances = np.zeros(len(regions))
-        chances[running] = rank(gallery, [text], [regions[index] for index in running])[0]
-        best = int(chances.argmax())
-        if not named[best] and evidence.says_more(rest, [regions[best].label]):
-            present = evidence.presence(gallery, [rest], regions[best].box)[0] >= PRESENT
-
-    verdict = Verdict.FOUND if leads(chances, int(chances.argmax())) else Verdict.AMBIGUOUS
+        chances = _by_the_paper(gallery, text, regions, ranking)
+        verdict = Verdict.FOUND if leads(chances, int(chances.argmax())) else Verdict.AMBIGUOUS
     candidates = (
         Candidate(region.box, float(chance), region.label)
         for region, chance in zip(regions, chances, strict=True)
     )
-    return Located(text, verdict if present else Verdict.ABSENT, tuple(candidates))
+    return Located(text, verdict, tuple(candidates))
+
+
+def head_of(text: str) -> str:
+    return nouns.head_phrase(positions.read(text).subject)
+
+
+def presence(gallery: Gallery, text: str, region: Region) -> float:
+    """The belief that the region shows what the text names. Its label is taken at its word."""
+    subject = positions.read(text).subject
+    if nouns.named_by(head_of(text), region.label) or not looks.says_more(subject, [region.label]):
+        return 1.0
+    return looks.shows(gallery, subject, region.box, PRESENT)
+
+
+def leads(chances: Floats, index: int) -> bool:
+    """Whether one candidate is clearly ahead of all others."""
+    return bool(chances[index] >= CLEAR_LEAD * np.delete(chances, index).max(initial=0))
+
+
+def singles_out(table: Floats, regions: Sequence[Region], index: int) -> bool:
+    """Like `leads`, but size alone does not settle which of two plain rivals "the dog" is."""
+    by_words, least = evidence.without_size(table), NOTICED * regions[index].box.area
+    rivals = [i for i, region in enumerate(regions) if i != index and region.box.area >= least]
+    return leads(evidence.weigh(table), index) and bool((by_words[rivals] < by_words[index]).all())
+
+
+def _by_all_evidence(
+    gallery: Gallery, text: str, regions: Sequence[Region], find: Finder
+) -> tuple[Floats, Verdict]:
+    head = head_of(text)
+    named = [nouns.named_by(head, region.label) for region in regions]
+    # Labels rule a box out only when the text names another box's class and not its own.
+    running = [
+        index
+        for index, region in enumerate(regions)
+        if named[index] or not any(named) or not nouns.spoken(region.label)
+    ]
+    candidates = [regions[index] for index in running]
+    [table] = evidence.gather(gallery, [Heard(text)], candidates, landmarks.among(regions, find))
+    chances = np.zeros(len(regions))
+    chances[running] = own = evidence.weigh(table)
+    best = int(own.argmax())
+    if presence(gallery, text, candidates[best]) < PRESENT:
+        return chances, Verdict.ABSENT
+    return chances, Verdict.FOUND if singles_out(table, candidates, best) else Verdict.AMBIGUOUS
 
 
 def _by_the_paper(
@@ -58,29 +95,7 @@ def _by_the_paper(
     elif len(regions) == 1:
         scores = np.zeros(1)
     elif ranking.method == "overlay":
-        scores = evidence.outlined(gallery, [text], boxes)[0]
+        scores = looks.outlined(gallery, [text], boxes)[0]
     else:
-        scores = evidence.contrast(gallery, [text], boxes, ranking.equation, ranking.alpha)[0]
+        scores = looks.contrast(gallery, [text], boxes, ranking.equation, ranking.alpha)[0]
     return softmax(scores)
-
-
-def rank(gallery: Gallery, texts: Sequence[str], regions: Sequence[Region]) -> Floats:
-    """The probability of each region for each text, by all the evidence: (texts, regions)."""
-    if len(regions) == 1:
-        return np.ones((len(texts), 1))
-    boxes, labels = [region.box for region in regions], [region.label for region in regions]
-    readings = [positions.read(text) for text in texts]
-    phrases = list(dict.fromkeys(r.rest for r in readings if evidence.says_more(r.rest, labels)))
-    seen = (
-        dict(zip(phrases, evidence.looks(gallery, phrases, boxes), strict=True)) if phrases else {}
-    )
-    nothing = np.zeros((len(boxes), 2))
-    size = gallery.image.size
-    return np.array(
-        [evidence.weigh(seen.get(r.rest, nothing), r.cues, boxes, size) for r in readings]
-    )
-
-
-def leads(chances: Floats, index: int) -> bool:
-    """Whether one candidate is clearly ahead of all others."""
-    return bool(chances[index] >= CLEAR_LEAD * np.delete(chances, index).max(initial=0))

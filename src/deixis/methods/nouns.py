@@ -87,6 +87,11 @@ def article(phrase: str) -> str:
     return "an" if re.match(r"(?!uni|use|one\b)[aeiou]", phrase.lower()) else "a"
 
 
+def with_article(noun: str) -> str:
+    plural = tag(noun)[-1][1] == "NNS" or noun.endswith("skis")
+    return noun if plural else f"{article(noun)} {noun}"
+
+
 def head_phrase(text: str) -> str:
     """The first noun phrase, up to its head: "tall man" of "the tall man holding a cup"."""
     plain = _PORTION.sub("", without_article(text).lower())

@@ -17,6 +17,8 @@ from deixis.models.library import Library
 COCO_DETECTOR = "facebook/detr-resnet-50"
 PHRASE_DETECTOR = "IDEA-Research/grounding-dino-base"
 _SAME_OBJECT = 0.5
+# A detection is of a known object if this much of the smaller of the two lies in the other.
+_PART_OF = 0.7
 
 
 class Proposals:
@@ -35,13 +37,37 @@ class Proposals:
 
     def candidates(self, text: str, noun: str | None = None) -> list[Region]:
         """The objects that `noun`, or else the head noun of `text`, could name."""
-        noun = noun or nouns.head_phrase(positions.read(text).rest) or "object"
+        noun = noun or nouns.head_phrase(positions.read(text).subject) or "object"
         return _numbered(self._named(noun.lower()))
 
     def instances(self, noun: str) -> list[Region] | None:
         """The objects that `noun` names. None if no detector at hand can look for it."""
         found = self._instances(noun)
         return None if found is None else _numbered(found)
+
+    def landmarks(self, noun: str) -> list[Region]:
+        """Like `instances`, but a passing noun is not worth fetching the large detector for."""
+        name, loss = self._detector_for(noun), "relations to things without a box are not checked;"
+        if name == PHRASE_DETECTOR and not self._only and not self._models.holds_detector(name):
+            return []
+        at_hand = self._only or self._models.has_detector(name, loss)
+        return (self.instances(noun) or []) if at_hand else []
+
+    def unboxed(self, regions: Sequence[Region]) -> list[Region]:
+        """Detected objects of the regions' classes that none of the regions accounts for."""
+        loss = "objects that the dataset has no box for are not looked for;"
+        found: list[Region] = []
+        for noun in dict.fromkeys(filter(None, (nouns.spoken(r.label) for r in regions))):
+            name = self._detector_for(noun)
+            if not self._only and name == PHRASE_DETECTOR:
+                self._models.has_detector(name, f"outside COCO's 80 classes, {loss}")
+            known = [r.box for r in (*regions, *found) if nouns.named_by(noun, r.label)]
+            found += [
+                Region(f"unboxed at {d.box}", d.box, d.label, score=d.score)
+                for d in self._instances(noun) or ()
+                if all(d.box.overlap(box) < _PART_OF * min(d.box.area, box.area) for box in known)
+            ]
+        return found
 
     def masks(self, areas: Sequence[Area]) -> list[Area]:
         """The areas, with each box replaced by the outline of its object."""

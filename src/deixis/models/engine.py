@@ -12,6 +12,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from deixis.core.errors import InputError
 from deixis.models.backbone import Backbone, View
+from deixis.models.beams import beam_search
 from deixis.models.chat import Turn
 from deixis.models.generation import Decoding, generate
 from deixis.models.guidance import Contrast, views_of
@@ -81,9 +82,19 @@ class Engine:
                 self._check_length([source], len(context) + decoding.max_tokens)
             answers = generate(self._backbone, contexts, decoding, self._ends)
             texts = [self._chat.decode(tokens) for tokens in answers]
-        if decoding.stop:
-            texts = [re.split(f"[{re.escape(decoding.stop)}]", text)[0] for text in texts]
-        return [text.strip() for text in texts]
+        return [_up_to(decoding.stop, text) for text in texts]
+
+    def beams(
+        self, view: View, turn: Turn, width: int, decoding: Decoding
+    ) -> list[tuple[str, float]]:
+        """The best answers that a beam search ends, with their log-probabilities."""
+        with self._running():
+            context, stop = self._chat.tail(turn)[0], decoding.stop
+            self._check_length([view], len(context) + decoding.max_tokens)
+            found = beam_search(
+                self._backbone, view, context, width, decoding.max_tokens, self._ends, stop
+            )
+            return [(_up_to(stop, self._chat.decode(tokens)), total) for tokens, total in found]
 
     def answer(
         self,
@@ -130,3 +141,7 @@ class Engine:
                 f"picture, text and answer take {picture + tokens} tokens, and the model reads "
                 f"{self._max_length}; shorten the text, or an answer with --max-tokens"
             )
+
+
+def _up_to(stop: str, text: str) -> str:
+    return (re.split(f"[{re.escape(stop)}]", text)[0] if stop else text).strip()

@@ -15,6 +15,10 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+_OTHER_KINDS = (
+    "things of other kinds than COCO's 80 are not looked for; give their boxes with --box, or"
+)
+
 
 @dataclass
 class Library:
@@ -43,7 +47,7 @@ class Library:
             "segmenter", self.segmenter_name, lambda n: Segmenter.load(n, self.device)
         )
 
-    def has_detector(self, name: str) -> bool:
+    def has_detector(self, name: str, loss: str = _OTHER_KINDS) -> bool:
         """For work that can go on without it. A failure is told once, and not tried again."""
         if name not in self._missing:
             try:
@@ -51,10 +55,11 @@ class Library:
             except DetectorError:
                 self._missing.add(name)
                 log.warning(
-                    "%s cannot be loaded, so things of other kinds than COCO's 80 are not looked "
-                    "for; give their boxes with --box, or name a detector with --detector",
-                    name,
+                    "%s cannot be loaded, so %s name a detector with --detector", name, loss
                 )
+        return self.holds_detector(name)
+
+    def holds_detector(self, name: str) -> bool:
         return ("detector", name) in self._loaded
 
     def _once(self, role: str, name: str, load: Callable[[str], T]) -> T:

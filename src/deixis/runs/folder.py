@@ -3,7 +3,7 @@
 import json
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +12,7 @@ from filelock import FileLock, Timeout
 
 from deixis.core.errors import InputError
 from deixis.data.fields import parse_json
-
-FORMAT_VERSION = 1
+from deixis.data.labelled import EXPRESSIONS, FORMAT_VERSION, RECORD
 
 Line = dict[str, Any]
 
@@ -25,7 +24,7 @@ class Layout(NamedTuple):
 
 
 LABELS = Layout(
-    "expressions.jsonl",
+    EXPRESSIONS,
     frozenset({"image", "object_id", "label", "box", "expressions", "declined"}),
 )
 
@@ -35,8 +34,10 @@ class RunFolder:
         self.path = path
         self.results = path / layout.file
         self._fields = layout.fields
-        self._record = path / "run.json"
+        self._record = path / RECORD
         self._settings = settings
+        self.images: Path | None = None
+        """The images' folder, to be recorded with the first result."""
 
     @classmethod
     @contextmanager
@@ -76,8 +77,17 @@ class RunFolder:
         """Add lines, and return once they are on the disk."""
         if not self.results.exists():
             record = {"format_version": FORMAT_VERSION, "settings": self._settings}
+            if self.images:
+                record["images"] = _relative(self.images, self.path.resolve())
             _write(self._record, "wb", json.dumps(record, indent=2) + "\n")
         _write(self.results, "ab", "".join(json.dumps(line) + "\n" for line in lines))
+
+    def replace(self, name: str, texts: Iterable[str]) -> None:
+        """Write a file that follows from the results, in one step."""
+        draft = self.path / f".{name}"
+        with draft.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(texts)
+        draft.replace(self.path / name)
 
     def _check(self) -> None:
         elsewhere = "choose another --out, or delete the folder to start again"
@@ -115,6 +125,11 @@ class RunFolder:
                 file.truncate(file.tell() - len(last))
             else:
                 file.write(b"\n")
+
+
+def _relative(path: Path, start: Path) -> str:
+    """So that a project's folder can move as a whole. Another Windows drive has no such path."""
+    return Path(os.path.relpath(path, start) if path.drive == start.drive else path).as_posix()
 
 
 def _write(path: Path, mode: str, text: str) -> None:

@@ -1,21 +1,22 @@
 """The main job: a dataset of boxes in, checked expressions out, one image at a time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from PIL import Image
 
-from deixis.core.aspects import Aspects
 from deixis.core.errors import InputError, ModelError, cause
 from deixis.core.limits import check_count
 from deixis.core.records import ObjectId, Region
+from deixis.core.speaking import Speaking
 from deixis.data.scenes import Dataset, Frame, Scene
 from deixis.methods.gallery import Gallery
+from deixis.methods.proposals import Proposals
 from deixis.methods.speaker import search
 from deixis.methods.speaker.group import is_visible
-from deixis.models.engine import Engine
+from deixis.models.library import Library
 from deixis.runs.folder import Line, RunFolder
 
 
@@ -37,13 +38,15 @@ class LabelRun:
         self,
         dataset: Dataset,
         folder: RunFolder,
-        engine: Callable[[], Engine],
-        by: Aspects | None = None,
+        models: Library,
+        speaking: Speaking,
+        detect: bool = True,
         frame: Frame | None = None,
     ) -> None:
         self._folder = folder
-        self._engine = engine
-        self._by = by
+        self._models = models
+        self._speaking = speaking
+        self._detect = detect
         self._frame = frame
         self._stored: dict[str, list[_Digest]] = defaultdict(list)
         for line in folder.lines():
@@ -79,8 +82,13 @@ class LabelRun:
             (r.id, r.label, r.box.to_list()) for r in regions
         ]:
             return []
-        described = search.describe(Gallery(image, self._engine), regions, self._by)
-        lines = [{"image": name, **description.to_dict()} for description in described]
+        unboxed = Proposals(image, self._models).unboxed(regions) if self._detect else []
+        gallery = Gallery(image, self._models.engine)
+        described = search.describe(gallery, [*regions, *unboxed], self._speaking, len(regions))
+        lines = [
+            {"image": name, **description.to_dict(), **({"crowd": True} if region.crowd else {})}
+            for region, description in zip(regions, described, strict=True)
+        ]
         # A kill may have left the first lines. If they say anything else, the boxes have changed.
         if stored != [_digest(line) for line in lines[: len(stored)]]:
             raise InputError(

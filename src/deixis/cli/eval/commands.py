@@ -6,6 +6,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from deixis.cli import options
+from deixis.cli.eval import referring
 from deixis.cli.eval.run import Run, evaluate
 from deixis.core.errors import InputError
 from deixis.core.options import (
@@ -19,29 +20,19 @@ from deixis.core.options import (
 )
 from deixis.data.benchmarks.flickr30k import read_flickr30k
 from deixis.data.benchmarks.pope import read_pope
-from deixis.data.benchmarks.referring import read_referring
 from deixis.data.benchmarks.seetrue import read_seetrue
 from deixis.data.benchmarks.sugarcrepe import read_sugarcrepe
 from deixis.data.benchmarks.vipbench import META, read_predictions, read_vipbench
 from deixis.data.benchmarks.whatsup import read_whatsup
+from deixis.data.referring import read_referring
 
-app = typer.Typer(no_args_is_help=True, help="Run a benchmark of the papers.")
+app = typer.Typer(no_args_is_help=True, help="Measure Deixis, or run a benchmark of the papers.")
+for _own in (referring.locate, referring.describe, referring.audit):
+    app.command()(_own)
 
 Dataset = Annotated[
     Path, typer.Argument(help="The benchmark's file, or the folder with its files.")
 ]
-Images = Annotated[
-    Path | None, typer.Option(help="The images' folder. [default: found near DATASET]")
-]
-Out = Annotated[
-    Path | None,
-    typer.Option(
-        help="Folder for the results. A run goes on where it stopped. "
-        "[default: one in deixis-eval for each task and model]"
-    ),
-]
-Limit = Annotated[int | None, typer.Option(min=1, help="Use only N images of a fixed shuffle.")]
-Skip = Annotated[int, typer.Option(min=0, help="Pass over the first N images of that shuffle.")]
 
 
 def _methods(choices: object, default: str) -> object:
@@ -55,7 +46,7 @@ Rankers = Annotated[list[str] | None, _methods(Method, "overlay,crg")]
 
 
 def _named(methods: list[str] | None, default: str) -> list[Any]:
-    return list(dict.fromkeys(n.strip() for n in ",".join(methods or [default]).split(",")))
+    return list(options.named(methods or [default]))
 
 
 def alignment(
@@ -70,10 +61,10 @@ def alignment(
         list[str] | None,
         typer.Option("--dual-encoder", help="A baseline such as CLIP or FLAVA. Repeat for more."),
     ] = None,
-    images: Images = None,
-    out: Out = None,
-    limit: Limit = None,
-    skip: Skip = 0,
+    images: options.Images = None,
+    out: options.EvalOut = None,
+    limit: options.Limit = None,
+    skip: options.Skip = 0,
     as_json: options.Json = False,
     model: options.Model = DEFAULT_MODEL,
     detector: options.Detector = None,
@@ -97,9 +88,7 @@ def reranking(
     methods: Rankers = None,
     equation: options.Equation = 2,
     alpha: Annotated[float, typer.Option(help="Guidance strength.")] = 1.0,
-    splits: Annotated[
-        list[str] | None, typer.Option("--split", help="Such as test. [default: all but train]")
-    ] = None,
+    splits: options.Splits = None,
     head_noun: Annotated[
         bool,
         typer.Option(
@@ -108,10 +97,10 @@ def reranking(
             "tokens or a phrase.",
         ),
     ] = False,
-    images: Images = None,
-    out: Out = None,
-    limit: Limit = None,
-    skip: Skip = 0,
+    images: options.Images = None,
+    out: options.EvalOut = None,
+    limit: options.Limit = None,
+    skip: options.Skip = 0,
     as_json: options.Json = False,
     model: options.Model = DEFAULT_MODEL,
     detector: options.Detector = None,
@@ -124,7 +113,7 @@ def reranking(
         for method in _named(methods, "overlay,crg")
     ]
     read = read_referring if name == "refcoco" else read_flickr30k
-    data = read(dataset, images, tuple(_named(splits, "")) if splits else ())
+    data = read(dataset, images, options.named(splits))
     run = Run(name, out, limit, skip, as_json, model, detector, device, dtype)
     from deixis.evaluation.reranking import task
 
@@ -136,10 +125,10 @@ def pope(
     methods: Variants = None,
     alpha: options.Alpha = 1.0,
     cutoff: options.Cutoff = 0.1,
-    images: Images = None,
-    out: Out = None,
-    limit: Limit = None,
-    skip: Skip = 0,
+    images: options.Images = None,
+    out: options.EvalOut = None,
+    limit: options.Limit = None,
+    skip: options.Skip = 0,
     as_json: options.Json = False,
     model: options.Model = DEFAULT_MODEL,
     detector: options.Detector = None,
@@ -175,10 +164,10 @@ def vipbench(
     ] = None,
     judge_model: Annotated[str | None, typer.Option(help="The model's name there.")] = None,
     judge_runs: Annotated[int, typer.Option(min=1, max=100, help="Grades an answer.")] = 5,
-    images: Images = None,
-    out: Out = None,
-    limit: Limit = None,
-    skip: Skip = 0,
+    images: options.Images = None,
+    out: options.EvalOut = None,
+    limit: options.Limit = None,
+    skip: options.Skip = 0,
     as_json: options.Json = False,
     model: options.Model = DEFAULT_MODEL,
     segmenter: options.Segmenter = DEFAULT_SEGMENTER,

@@ -1,8 +1,6 @@
 """Driving a benchmark's run, and telling of it."""
 
-import hashlib
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from deixis.cli.items import follow
+from deixis.cli.options import default_folder, library
 from deixis.cli.output import SOME_FAILED, counted, say, show, show_json
-from deixis.cli.progress import progress
 from deixis.core.errors import InputError
 from deixis.core.options import DEFAULT_SEGMENTER
 from deixis.data.benchmarks.items import Benchmark, Kind
 from deixis.runs.folder import RunFolder
 
 if TYPE_CHECKING:
-    from deixis.evaluation.results import Results
     from deixis.evaluation.task import Row, Task
     from deixis.models.library import Library
+    from deixis.runs.results import Results
 
 _COLUMNS = 3
 _FEW_IMAGES = 20
@@ -46,8 +45,8 @@ def evaluate(
     make_task: Callable[["Results"], "Task[Kind]"],
     detects: bool = True,
 ) -> None:
-    from deixis.evaluation.results import LAYOUT, Results, by_image
     from deixis.evaluation.task import tabulate
+    from deixis.runs.results import LAYOUT, Results, by_image
 
     for note in data.notes:
         say(f"note: {note}")
@@ -56,12 +55,12 @@ def evaluate(
     models = _models(run, detects)
     settings = {"task": run.task, "model": run.model, "dtype": run.dtype}
     settings |= {"detector": models.only_detector, "segmenter": run.segmenter}
-    out = run.out or _default_folder(settings)
+    out = run.out or default_folder("deixis-eval", run.task, run.model, settings)
     with RunFolder.open(out, settings, LAYOUT) as folder:
         results = Results(folder, models)
         task = make_task(results)
         images = by_image(data.items, task.cluster, run.skip, run.limit)
-        items = _follow(task, results, images)
+        items = follow(results, [*task.preparation, *task.systems], images)
         failed = sum(map(len, images)) - len(items)
         if not items:
             raise InputError("every item failed; see above" if images else "--skip leaves no image")
@@ -96,48 +95,24 @@ def evaluate(
 
 def _models(run: Run, detects: bool) -> "Library":
     from deixis.methods.proposals import COCO_DETECTOR, PHRASE_DETECTOR
-    from deixis.models.library import Library
-    from deixis.models.loading import quieten_libraries
 
-    quieten_libraries()
-    models = Library(run.model, run.detector, run.segmenter, run.device, run.dtype)
+    models = library(run.model, run.detector, run.device, run.dtype, run.segmenter)
     # Settled before the run and recorded, so that one table never mixes two kinds of proposals.
     if detects and run.detector is None and not models.has_detector(PHRASE_DETECTOR):
         models.only_detector = COCO_DETECTOR
     return models
 
 
-def _default_folder(settings: dict[str, Any]) -> Path:
-    model = re.sub(r"[^\w.-]", "_", Path(settings["model"]).name)[:80]
-    digest = hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:6]
-    return Path("deixis-eval") / f"{settings['task']}-{model}-{digest}"
-
-
-def _follow(task: "Task[Kind]", results: "Results", images: Sequence[list[Kind]]) -> list[Kind]:
-    """Run what is missing. Returns the items that every system has a result for."""
-
-    def done(item: Kind) -> bool:
-        return all(results.get(system, item) is not None for system in task.systems)
-
-    todo = [own for own in images if not all(map(done, own))]
-    if earlier := len(images) - len(todo):
-        say(f"note: keeping the results for {counted(earlier, 'image')} from an earlier run")
-    with progress(len(todo), sum(map(len, todo))) as advance:
-        for own in todo:
-            for item, cause in results.collect([*task.preparation, *task.systems], own):
-                say(f"failed: {item.id}: {cause}")
-            advance(len(own))
-    return [item for own in images for item in own if done(item)]
-
-
 def _show(rows: Sequence["Row"]) -> None:
     """A few columns at a time, so that a terminal need not wrap them."""
     columns = [[name, *(str(row.metrics[name] or "-") for row in rows)] for name in rows[0].metrics]
-    if columns and len(rows) > 1:
+    columns = [column for column in columns if set(column[1:]) != {"-"}]
+    if any(row.gain for row in rows):
         columns.insert(1, ["gain over the first row", *(str(row.gain or "-") for row in rows)])
     names = ["", *(row.system for row in rows)]
     for start in range(0, len(columns), _COLUMNS):
-        part = [names, *columns[start : start + _COLUMNS]]
+        lines = zip(names, *columns[start : start + _COLUMNS], strict=True)
+        part = list(zip(*(line for line in lines if set(line[1:]) != {"-"}), strict=True))
         padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in part]
         for line in zip(*padded, strict=True):
             show("   ".join(line).rstrip())

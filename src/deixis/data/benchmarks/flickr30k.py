@@ -10,8 +10,8 @@ from defusedxml import ElementTree
 from deixis.core.boxes import Box, Size
 from deixis.core.errors import InputError, first_line
 from deixis.data.benchmarks.items import Benchmark, assemble, scene
-from deixis.data.benchmarks.referring import Reference
 from deixis.data.fields import read_text
+from deixis.data.referring import Reference
 
 _PHRASE = re.compile(r"\[/EN#(\d+)\S*\s([^\[\]]+)\]")
 

@@ -9,7 +9,7 @@ from deixis.core.boxes import Box, Size
 from deixis.core.errors import InputError
 from deixis.core.records import Region
 from deixis.data.folders import find_images
-from deixis.data.scenes import Scene
+from deixis.data.scenes import OpenScene, Scene
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,11 @@ class Item:
     texts: tuple[str, ...]
     """One, or the true caption and then the false ones."""
     subset: str = ""
+
+    def check(self, opened: OpenScene) -> None:
+        """Refuse a picture on which the item's regions are not all usable."""
+        if opened.problems:
+            raise InputError(opened.problems[0])
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,12 @@ ANIMAL_POSTURES = ("standing", "sitting", "lying down", "walking", "running", "f
 _ON_FOOT = {"standing", "walking", "running", "jumping"}
 _BEFORE_THE_NOUN = {*POSTURES, *ANIMAL_POSTURES, "sleeping", "grazing", "smiling"} - {"lying down"}
 
+_BY_TOUCH = {"holding", "riding", "carrying", "swinging", "using", "eating", "cutting", "talking"}
+_BY_TOUCH |= {"drinking", "hugging", "petting", "sitting", "lying", "laying", "typing", "reading"}
+# These lie within a person's box because they are worn, or stand behind.
+_NOT_HELD = {"tie", "backpack", "chair", "car", "bench", "tv", "clock", "potted plant", "couch"}
+_NOT_HELD |= {"dining table", "bed", "sink", "oven", "truck", "traffic light", "microwave", "vase"}
+
 # Small models lean towards "Yes", most of all about their own guess. What they imagine in a
 # blurred crop they seldom confirm on a second view, the box alone at its true size.
 AGREED = 0.9
@@ -48,11 +54,20 @@ def find(group: Group) -> dict[Region, Finding]:
     postures = group.shares(f"What is the {subject}'s posture?", stem, options)
     actors = [t for t in group.targets if max(t.box.width, t.box.height) >= MIN_LENGTH]
     proposed = _proposals(group, actors, Turn(f"What is the {subject} doing?", stem))
+    for actor in actors if person else ():
+        proposed[actor] += [a for a in _holdings(group, actor) if a not in proposed[actor]]
     questions = {a: f"Is the {subject} {a}?" for own in proposed.values() for a in own}
     agreed = group.by_member(gallery.agree(group.crops, [*questions.values()]), [*questions])
 
-    def may_be(rival: Region, activity: str) -> bool:
-        if rival not in agreed or agreed[rival][activity] >= RIVAL_AGREED:
+    def may_be(rival: Region, target: Region, activity: str) -> bool:
+        # Only one who touches a horse can be riding it.
+        things = _things_in(activity, group)
+        touches = [any(t.box.overlap(one.box) for t in things) for one in (target, rival)]
+        if touches == [True, False]:
+            return False
+        if rival not in agreed:  # A speck is seen to stand or sit, but not to do anything.
+            return " " not in activity or _is_posture(activity) or not _speck(rival, target)
+        if agreed[rival][activity] >= RIVAL_AGREED:
             return True
         return activity in options and _like(activity, postures[rival]) >= RIVAL_POSTURE
 
@@ -70,7 +85,7 @@ def find(group: Group) -> dict[Region, Finding]:
             Claim.of(
                 *_worded(activity, person),
                 min(float(belief), agreed[target][activity]),
-                [rival for rival in group.rivals(target) if may_be(rival, activity)],
+                [rival for rival in group.rivals(target) if may_be(rival, target, activity)],
             )
             for activity, belief in zip(likely, confirmed, strict=True)
             if belief >= CONFIRMED
@@ -108,6 +123,39 @@ def _proposals(group: Group, actors: list[Region], turn: Turn) -> dict[Region, l
     for (actor, _), answer in zip(requests, answers, strict=True):
         found[actor] += [new for new in activities_in(answer) if new not in found[actor]]
     return found
+
+
+def _holdings(group: Group, actor: Region) -> list[str]:
+    """Guesses from the small boxes that lie largely within the actor's."""
+    box = actor.box
+    held = [
+        region
+        for region in group.scene
+        if region not in group.members
+        and not region.crowd
+        and region.box.area < box.area / 4
+        and region.box.overlap(box) >= region.box.area / 2
+        and not nouns.kinds(str(region.label)) & _NOT_HELD
+    ]
+    names = [str(region.label) for region in sorted(held, key=lambda r: -r.box.area)]
+    return [f"holding {nouns.with_article(name)}" for name in dict.fromkeys(names)][:2]
+
+
+def _things_in(activity: str, group: Group) -> list[Region]:
+    """The boxed objects that an activity is done with. What is looked at can be anywhere."""
+    verb, _, rest = activity.partition(" ")
+    noun = nouns.head_phrase(re.sub(r"^(on|in|with) ", "", rest))
+    if verb not in _BY_TOUCH or not noun:
+        return []
+    return [r for r in group.scene if r not in group.members and nouns.named_by(noun, r.label)]
+
+
+def _is_posture(activity: str) -> bool:
+    return any(posture.split()[0] == activity.split()[0] for posture in POSTURES + ANIMAL_POSTURES)
+
+
+def _speck(rival: Region, target: Region) -> bool:
+    return rival.crowd or rival.box.area < target.box.area / 10
 
 
 def _like(posture: str, beliefs: Mapping[str, float]) -> float:

@@ -8,17 +8,22 @@ from deixis.core.records import Region
 
 
 class Slot(IntEnum):
-    """Word order: the leftmost, larger, sleeping, round, red NOUN in blue, on the left, eating."""
+    """Word order: the leftmost, larger, sleeping, round, red, wooden NOUN in blue, on the left, in
+    the foreground, with a logo, eating, next to the dog."""
 
     ORDER = 0
     SIZE = 1
     PARTICIPLE = 2
     OUTLINE = 3
     COLOR = 4
-    NOUN = 5
-    CLOTHING = 6
-    PLACE = 7
-    ACTIVITY = 8
+    QUALITY = 5
+    NOUN = 6
+    CLOTHING = 7
+    PLACE = 8
+    DEPTH = 9
+    DETAIL = 10
+    ACTIVITY = 11
+    BEARING = 12
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,12 @@ class Claim:
     """How sure the model is that the claim is true of the object. Geometry is certain."""
     also_fits: frozenset[Region] = frozenset()
     """The rivals that it does not rule out."""
+    counts: bool = False
+    """It holds only if the whole class is counted."""
+
+    @property
+    def is_noun(self) -> bool:
+        return self.words[0][0] is Slot.NOUN
 
     @classmethod
     def of(
@@ -41,7 +52,9 @@ Finding = list[Claim] | str
 
 
 def phrase(noun: str, claims: Sequence[Claim]) -> str:
-    parts = [(Slot.NOUN, noun), *(part for claim in claims for part in claim.words)]
+    parts = [part for claim in claims for part in claim.words]
+    if not any(claim.is_noun for claim in claims):
+        parts.append((Slot.NOUN, noun))
     return " ".join(["the", *(words for _, words in sorted(parts))])
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from deixis.core.colors import COLORS, color_shares, is_monochrome
+from deixis.core.colors import COLORS, color_shares
 from deixis.core.records import Region
 from deixis.methods import nouns
 from deixis.methods.speaker.claims import Claim, Finding, Slot
@@ -23,31 +23,26 @@ BOTH, WEAKER, EACH_IN_PIXELS = 0.9, 0.25, 0.1
 GOES_ON = 0.4  # The chance that an answer goes on to a second color.
 RIVAL_BELIEF = 0.12  # A rival may have the color from this belief up,
 RIVAL_PIXELS = 0.15  # or, where the model cannot be believed, from this share of pixels.
-CLOTHES_SHOW = 0.5  # Mean belief in "Yes" to these. The model names a color for a bare hand too.
-_CLOTHED = ("Is the person wearing clothes?", "Is the person's shirt or jacket visible?")
+CROWD_PIXELS = 0.04  # One member is a small part of a crowd's box.
 
 
 def find(group: Group) -> dict[Region, Finding]:
     image = group.gallery.image
-    # A red kite may be the only color under a grey sky.
-    boxed = (image.crop(target.box.pixels()) for target in group.targets)
-    if is_monochrome(image) and all(map(is_monochrome, boxed)):
+    if group.colorless:
         return dict.fromkeys(group.targets, "the picture has no colors")
     person = nouns.is_person(group.noun)
     if person:
         beliefs = group.shares("What color is the person's top?", "The top is", COLORS)
         garments = group.shares("What is the person wearing?", "The person is wearing a", GARMENTS)
-        shown = group.gallery.agree(group.crops, _CLOTHED)
-        for member, belief in zip(group.visible, shown.mean(axis=1), strict=True):
-            if belief < CLOTHES_SHOW:
-                del beliefs[member]
+        beliefs = {member: beliefs[member] for member in group.clothed}
     else:
         beliefs = group.shares(*_asked(group.noun), COLORS)
     pixels = {member: color_shares(image, member.box) for member in group.members}
 
     def may_have(rival: Region, colors: Sequence[str]) -> bool:
         if rival not in beliefs:
-            return rival.crowd or any(pixels[rival][color] >= RIVAL_PIXELS for color in colors)
+            least = CROWD_PIXELS if rival.crowd else RIVAL_PIXELS
+            return any(pixels[rival][color] >= least for color in colors)
         alike = {*colors}.union(*(pair for pair in _ALIKE if pair & {*colors}))
         return sum(beliefs[rival][color] for color in alike) >= RIVAL_BELIEF
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from deixis.core.colors import is_monochrome
 from deixis.core.records import Region
 from deixis.methods import nouns
 from deixis.methods.gallery import Gallery
@@ -14,6 +15,13 @@ from deixis.models.engine import Decoding, Turn, View
 # Below these sizes in pixels a crop shows too little for the model to be believed.
 MIN_SIDE = 16
 MIN_AREA = 32 * 32
+# Smaller objects are described by their place alone, down to these sizes.
+MIN_PLACED_SIDE = 8
+MIN_PLACED_AREA = 16 * 16
+TOO_SMALL = "it is too small to describe"
+# Mean belief in "Yes" to these. The model names a color and a sex for a bare hand too.
+_CLOTHES_SHOW = 0.5
+_CLOTHED = ("Is the person wearing clothes?", "Is the person's shirt or jacket visible?")
 # A rival that covers more of the box than this may be what the model describes.
 _TAKES_OVER = 0.4
 
@@ -23,23 +31,50 @@ def is_visible(region: Region) -> bool:
     return not region.crowd and min(box.width, box.height) >= MIN_SIDE and box.area >= MIN_AREA
 
 
+def is_placeable(region: Region) -> bool:
+    side, area = min(region.box.width, region.box.height), region.box.area
+    return not region.crowd and side >= MIN_PLACED_SIDE and area >= MIN_PLACED_AREA
+
+
 @dataclass(frozen=True)
 class Group:
     gallery: Gallery
     noun: str
     targets: list[Region]
+    """Those to describe that are large enough for the model."""
     members: list[Region]
     """The targets and all their rivals, crowds and specks included."""
     scene: Sequence[Region]
     """Every object in the picture."""
+    small: Sequence[Region] = ()
+    """The others to describe."""
 
     @cached_property
     def visible(self) -> list[Region]:
         return [member for member in self.members if is_visible(member)]
 
-    @property
+    @cached_property
     def crops(self) -> list[View]:
         return self.gallery.crops(self.visible)
+
+    @cached_property
+    def clothed(self) -> list[Region]:
+        """The people of whom more than a hand or a foot shows."""
+        beliefs = self.gallery.agree(self.crops, _CLOTHED).mean(axis=1)
+        return [
+            m for m, belief in zip(self.visible, beliefs, strict=True) if belief >= _CLOTHES_SHOW
+        ]
+
+    @cached_property
+    def colorless(self) -> bool:
+        # A red kite may be the only color under a grey sky.
+        boxed = (self.gallery.image.crop(target.box.pixels()) for target in self.targets)
+        return is_monochrome(self.gallery.image) and all(map(is_monochrome, boxed))
+
+    def intruders(self, target: Region) -> set[Region]:
+        """The rivals that fill much of the target's box."""
+        least = _TAKES_OVER * target.box.area
+        return {r for r in self.visible if r != target and r.box.overlap(target.box) > least}
 
     def rivals(self, target: Region) -> list[Region]:
         return [member for member in self.members if member != target]
@@ -59,11 +94,7 @@ class Group:
         self, target: Region, claims: Sequence[Claim], what: str, otherwise: str
     ) -> Finding:
         """The claims, less those that may be about a rival who fills much of the target's box."""
-        intruders = {
-            rival
-            for rival in self.visible
-            if rival != target and rival.box.overlap(target.box) > _TAKES_OVER * target.box.area
-        }
+        intruders = self.intruders(target)
         if own := [claim for claim in claims if not claim.also_fits & intruders]:
             return own
         return f"the {what} in its box may belong to {listed(intruders)}" if claims else otherwise
@@ -97,7 +128,9 @@ def groups(gallery: Gallery, scene: Sequence[Region], targets: Sequence[Region])
     for target in targets:
         by_noun.setdefault(str(target.label), []).append(target)
 
-    def members(noun: str) -> list[Region]:
-        return [region for region in scene if nouns.kinds(noun) & nouns.kinds(str(region.label))]
+    def group(noun: str, own: list[Region]) -> Group:
+        members = [r for r in scene if nouns.kinds(noun) & nouns.kinds(str(r.label))]
+        small = [target for target in own if not is_visible(target)]
+        return Group(gallery, noun, list(filter(is_visible, own)), members, scene, small)
 
-    return [Group(gallery, noun, own, members(noun), scene) for noun, own in by_noun.items()]
+    return [group(noun, own) for noun, own in by_noun.items()]

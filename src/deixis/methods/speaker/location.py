@@ -1,7 +1,8 @@
 """Where an object is, from boxes alone. Every claim holds by a clear margin against every rival."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 from deixis.core.boxes import Box, Size
 from deixis.core.records import Region
@@ -16,6 +17,9 @@ OUTER = 0.3  # A centre this near an edge is on that side,
 ELSEWHERE = 0.47  # and one this far from it is not.
 ACROSS = 0.85  # What is this long lies across the picture, and has no side.
 NEARER = 1.8  # What is in the foreground is this many times as tall as what is behind.
+FAR_BEHIND = 2.5  # And this many times as tall as what a reader would not count with it.
+CORNER = 0.4  # A centre this near two edges is in their corner, if no rival is nearly as near.
+MAX_COUNT = 5
 COUNTABLE = 1 / 6  # People do not count objects with less than this share of the target's area.
 
 
@@ -82,10 +86,17 @@ def places(
             # only the men when the target is a man.
             noticed = [rival for rival in rivals if rival.box.area >= COUNTABLE * target.box.area]
             alike = [rival for rival in rivals if rival.label == target.label]
-            counts = {_counted(target, counted, size) for counted in (rivals, noticed, alike)}
-            claims += filter(None, counts if len(counts) == 1 else [])
+            for ends in (sides[:2], sides[2:]) if len(sides) > 2 else (sides,):
+                counts = {_counted(target, some, size, ends) for some in (rivals, noticed, alike)}
+                if len(counts) == 1 and (count := counts.pop()):
+                    claims.append(count)
+                    break
         if grounded:
             claims += _depth(target.box, [rival.box for rival in rivals], size)
+    if rivals and not claims:
+        claims += _corner(target, rivals, size)
+    if not claims:
+        claims += _in_the_foreground(target, rivals, size, grounded, counting)
     return list(dict.fromkeys(claims))
 
 
@@ -116,17 +127,55 @@ def _extremes(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator
             yield Claim.of(Slot.ORDER, words[side][len(rest) > 1])
 
 
-def _counted(target: Region, rivals: Sequence[Region], size: Size) -> Claim | None:
+def _counted(
+    target: Region, rivals: Sequence[Region], size: Size, ends: Sequence[str]
+) -> Claim | None:
     before = {
         side: sum(_span(r, size, side).precedes(_span(target, size, side)) for r in rivals)
-        for side in ("left", "right")
+        for side in ends
     }
     side = min(before, key=before.__getitem__)
-    if sum(before.values()) < len(rivals) or not 0 < before[side] < 3:
+    if sum(before.values()) < len(rivals) or not 0 < before[side] < MAX_COUNT:
         return None
-    if before["left"] == before["right"] and abs(target.box.cx / size[0] - 0.5) < 0.25:
+    across = side in ("left", "right")
+    if across and len({*before.values()}) == 1 and abs(target.box.cx / size[0] - 0.5) < 0.25:
         return Claim.of(Slot.PLACE, "in the middle")
-    return Claim(((Slot.ORDER, ORDINALS[before[side]]), (Slot.PLACE, f"from the {side}")))
+    words = (Slot.ORDER, ORDINALS[before[side]]), (Slot.PLACE, f"from the {side}")
+    return Claim(words, counts=True)
+
+
+def _corner(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Claim]:
+    """The corner that the target is in, and is far nearer to than any rival."""
+    for sides in product(("top", "bottom"), ("left", "right")):
+        own, *others = ([_span(r, size, side).centre for side in sides] for r in (target, *rivals))
+        nearest = all(
+            sum(other) >= sum(own) + 3 * MARGIN and max(other) >= CORNER for other in others
+        )
+        if max(own) <= CORNER and nearest:
+            yield Claim.of(Slot.PLACE, f"at the {sides[0]} {sides[1]}")
+
+
+def _in_the_foreground(
+    target: Region, rivals: Sequence[Region], size: Size, grounded: bool, counting: bool
+) -> list[Claim]:
+    """A place among the near objects, said as such, where far ones or a crowd spoil the others."""
+    box = target.box
+
+    def far(rival: Region) -> bool:
+        higher = box.y2 - rival.box.y2 >= 2 * MARGIN * size[1]
+        return higher and (rival.crowd or box.height >= FAR_BEHIND * rival.box.height)
+
+    near = [rival for rival in rivals if not far(rival)]
+    if len(near) == len(rivals) or box.height < size[1] / 3 or box.y2 < 0.6 * size[1]:
+        return []
+    depth = (Slot.DEPTH, "in the foreground")
+    # Those that are counted must be as plainly in the foreground as the target.
+    counting = counting and all(rival.box.height >= box.height / NEARER for rival in near)
+    found = places(target, near, size, grounded=grounded, counting=counting) if near else []
+    sideways = [c for c in found if not c.words[-1][1].endswith("ground")]
+    if not near:
+        return [Claim((depth,))]
+    return [replace(claim, words=(*claim.words, depth)) for claim in sideways[:1]]
 
 
 def _depth(box: Box, rivals: Sequence[Box], size: Size) -> Iterator[Claim]:

@@ -1,18 +1,28 @@
 """Phrases that combine true claims so that no rival is left."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property, partial
+from itertools import islice, product
 
 from deixis.core.aspects import Aspect, Aspects
 from deixis.core.records import Region
+from deixis.core.speaking import Speaking
 from deixis.methods import nouns
-from deixis.methods.speaker import action, color, location, shape
-from deixis.methods.speaker.claims import Claim, Finding, listed, phrase
-from deixis.methods.speaker.group import Group
+from deixis.methods.speaker import action, bearings, color, custom, location, person, shape
+from deixis.methods.speaker.claims import Claim, Finding, Slot, listed, phrase
+from deixis.methods.speaker.group import TOO_SMALL, Group
 
-_FINDERS = {Aspect.COLOR: color.find, Aspect.ACTION: action.find, Aspect.SHAPE: shape.find}
+Finder = Callable[[Group], dict[Region, Finding]]
+
+_FINDERS: dict[str, Finder] = {
+    Aspect.COLOR: color.find,
+    Aspect.ACTION: action.find,
+    Aspect.SHAPE: shape.find,
+}
 MAX_PROPOSALS = 4
+_MAX_CHOICES = 64
 
 
 @dataclass(frozen=True)
@@ -21,31 +31,42 @@ class Proposal:
     belief: float
 
 
+Plan = dict[Aspects, list[Proposal] | str]
+"""For each combination of aspects, its phrases or the reason why there is none."""
+
+
 class Proposer:
     """Asks the model about each aspect once for the whole group, and only if it is wanted."""
 
-    def __init__(self, group: Group) -> None:
+    def __init__(self, group: Group, speaking: Speaking) -> None:
         self._group = group
-        self._findings: dict[Aspect, dict[Region, Finding]] = {}
+        self._finders = _FINDERS | {a.name: partial(custom.find, a) for a in speaking.custom}
+        self._findings: dict[str, dict[Region, Finding]] = {}
+        # Location alone runs no model, and stays so.
+        self._class_names = speaking.class_names or speaking.by == (Aspect.LOCATION,)
 
-    def finding(self, target: Region, aspect: Aspect) -> Finding:
+    def finding(self, target: Region, aspect: str) -> Finding:
+        if target not in self._group.targets:
+            return TOO_SMALL
         if aspect not in self._findings:
-            self._findings[aspect] = _FINDERS[aspect](self._group)
+            self._findings[aspect] = self._finders[aspect](self._group)
         return self._findings[aspect][target]
 
     def propose(self, target: Region, aspects: Aspects) -> list[Proposal] | str:
         """Phrases that use every one of `aspects`, or the reason why there is none."""
         options: list[list[Claim | None]] = []
-        for aspect in (aspect for aspect in aspects if aspect in _FINDERS):
+        for aspect in (aspect for aspect in aspects if aspect in self._finders):
             if isinstance(found := self.finding(target, aspect), str):
                 return found
             # None stands for a word of size, which is chosen once the other claims are known.
-            options.append([*found, None] if aspect is Aspect.SHAPE else [*found])
+            options.append([*found, None] if aspect == Aspect.SHAPE else [*found])
+        if target in self._group.targets and target in self._nouns:
+            options.append([self._nouns[target]])
 
         rivals = self._group.rivals(target)
         phrases: list[list[Claim]] = []
         fewest = rivals
-        for choice in product(*options):
+        for choice in islice(product(*options), _MAX_CHOICES):
             claims = [claim for claim in choice if claim]
             left = [rival for rival in rivals if all(rival in c.also_fits for c in claims)]
             fewest = min(fewest, left, key=len)
@@ -53,12 +74,13 @@ class Proposer:
                 size = self._sizes(target, rivals) or self._sizes(target, left)
                 if not size:
                     continue
-                claims, left = claims + size, []
+                claims, left = [*_beside(size[0], claims, left), *size], []
             if Aspect.LOCATION in aspects:
                 # "The second red cup" would count red cups only, and which are red is less sure.
-                places = self._places(target, rivals, counting=not claims)
+                plain = all(claim.is_noun for claim in claims)
+                places = self._places(target, rivals, counting=plain)
                 places += self._places(target, left, counting=False)
-                phrases += [[*claims, place] for place in dict.fromkeys(places)]
+                phrases += [[*_beside(p, claims, left), p] for p in dict.fromkeys(places)]
             elif not left:
                 phrases.append(claims)
 
@@ -73,9 +95,30 @@ class Proposer:
             return "it has no telling outline, and no clear difference in size from a rival"
         return "it is not clearly in one part of the picture"
 
+    @cached_property
+    def _nouns(self) -> dict[Region, Claim]:
+        return {} if self._class_names else person.find(self._group)
+
+    @cached_property
+    def _landmarks(self) -> list[Region]:
+        return bearings.landmarks(self._group.scene, self._group.members)
+
     def _sizes(self, target: Region, rivals: list[Region]) -> list[Claim]:
         return shape.sizes(self._group, target, rivals)
 
     def _places(self, target: Region, rivals: list[Region], counting: bool) -> list[Claim]:
         size, grounded = self._group.gallery.image.size, nouns.can_act(self._group.noun)
-        return location.places(target, rivals, size, grounded=grounded, counting=counting)
+        own = location.places(target, rivals, size, grounded=grounded, counting=counting)
+        return [*own[:1], *bearings.bearings(target, rivals, self._landmarks, size)[:1], *own[1:]]
+
+
+def _beside(claim: Claim, others: list[Claim], left: Sequence[Region]) -> list[Claim]:
+    """The other claims, less a finer noun where `claim` cannot compare by it.
+
+    "The second man" would count men only, and "the leftmost woman" needs another woman.
+    """
+    slots = {slot for slot, _ in claim.words}
+    compares = bool(slots & {Slot.ORDER, Slot.SIZE})
+    if claim.counts or (compares and not left):
+        return [other for other in others if not other.is_noun]
+    return others

@@ -1,8 +1,9 @@
-"""RefCOCO, RefCOCO+ and RefCOCOg, as refer's folder, as MDETR's files, or as `refs.jsonl`."""
+"""Referring datasets: refer's folder, MDETR's files, `refs.jsonl`, or the output of `label`."""
 
 import pickle
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -10,16 +11,46 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from deixis.core.boxes import Box
 from deixis.core.errors import InputError, first_line
+from deixis.core.records import ObjectId, Region
 from deixis.data.benchmarks.items import Benchmark, Item, assemble, files, scene
 from deixis.data.coco import read_coco
 from deixis.data.fields import Id, read_json, valid
+from deixis.data.labelled import EXPRESSIONS, read_labelled
 from deixis.data.lines import read_records
+from deixis.data.scenes import OpenScene, Scene
 
 
 @dataclass(frozen=True)
 class Reference(Item):
     noun: str | None = None
     """What to ask a detector for, where the data says: MDETR's positive tokens."""
+    target: ObjectId | None = None
+    """Its region, where the scene has the image's other objects too."""
+
+    def check(self, opened: OpenScene) -> None:
+        if self.target is None:
+            super().check(opened)
+        else:
+            self.index(opened.regions)
+
+    def index(self, regions: Sequence[Region]) -> int:
+        """The target's place among the regions of the opened scene."""
+        ids = [region.id for region in regions]
+        if self.target not in ids:
+            raise InputError(f"box {self.target} lies outside its picture; correct or remove it")
+        return ids.index(self.target)
+
+
+@dataclass(frozen=True)
+class Target(Item):
+    """An object to describe. Its texts, if it has any, are what people said of it."""
+
+    target: ObjectId = 0
+    fellows: tuple[ObjectId, ...] = ()
+    """All the image's targets."""
+
+    def check(self, opened: OpenScene) -> None:
+        Reference(self.id, self.scene, (), target=self.target).check(opened)
 
 
 class _Line(BaseModel):
@@ -48,10 +79,13 @@ class _Caption(BaseModel):
     caption: str
 
 
-class _Target(BaseModel):
+class _Box(BaseModel):
     image_id: Id
     bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
     tokens_positive: list[tuple[int, int]] = []
+
+
+_FILES = ("refs.jsonl", EXPRESSIONS, "refs(unc).p", "refs(umd).p", "refs*.p", "finetune_*.json")
 
 
 class _DataOnly(pickle.Unpickler):
@@ -63,7 +97,7 @@ def read_referring(
     path: Path, images: Path | None = None, splits: tuple[str, ...] = ()
 ) -> Benchmark[Reference]:
     """The expressions of the named splits. By default, of all but "train"."""
-    found = files(path, "refs.jsonl", "refs(unc).p", "refs(umd).p", "refs*.p", "finetune_*.json")
+    found = files(path, *_FILES)
     if (
         path.is_dir() and found[0].suffix.lower() == ".json"
     ):  # One file a split, and train is large.
@@ -73,8 +107,14 @@ def read_referring(
         content = read_json(file) if file.suffix.lower() == ".json" else None
         if isinstance(content, dict):
             items += _mdetr(file, content, problems)
+        elif file.name == EXPRESSIONS:
+            for own, said in read_labelled(file, images, problems):
+                lines = [_Line(annotation_id=target, text=text) for target, text in said]
+                items += _with_boxes(file, lines, [own], problems)
         else:
-            items += _with_boxes(file, _lines(file, content, problems), images, problems)
+            lines = _lines(file, content, problems)
+            scenes = read_coco(file.with_name("instances.json"), images).scenes
+            items += _with_boxes(file, lines, scenes, problems)
     if splits or path.is_dir() or path.suffix.lower() != ".json":
         chosen = [item for item in items if _wanted(item.subset.rpartition(" ")[2], splits)]
         if items and not chosen:
@@ -84,6 +124,44 @@ def read_referring(
             )
         items = chosen
     return assemble(items, problems, found[0], images)
+
+
+def read_among_objects(
+    path: Path, images: Path | None = None, splits: tuple[str, ...] = ()
+) -> Benchmark[Reference]:
+    """Like `read_referring`, for work that needs each image's other objects."""
+    data = read_referring(path, images, splits)
+    if data.items[0].target is None:
+        raise InputError(
+            f"{path} has only each expression's own box, and no rivals; give refer's folder, or "
+            "one with instances.json and refs.jsonl"
+        )
+    scenes = {item.scene.name: item.scene for item in data.items}
+    data.problems.extend(f"{s.name}: {problem}" for s in scenes.values() for problem in s.problems)
+    return data
+
+
+def read_targets(
+    path: Path, images: Path | None = None, splits: tuple[str, ...] = ()
+) -> Benchmark[Target]:
+    """The objects that a referring dataset speaks of, or all those of a COCO file."""
+    said: dict[Scene, dict[ObjectId, list[str]]] = {}
+    if any(any(path.glob(name)) for name in _FILES) or path.suffix.lower() in (".jsonl", ".p"):
+        referring = read_among_objects(path, images, splits)
+        problems = referring.problems
+        for item in referring.items:
+            assert item.target is not None
+            said.setdefault(item.scene, {}).setdefault(item.target, []).extend(item.texts)
+    else:
+        coco = read_coco(path, images)
+        problems = [*coco.problems, *(f"{s.name}: {p}" for s in coco.scenes for p in s.problems)]
+        said = {s: {r.id: [] for r in s.regions if not r.crowd} for s in coco.scenes}
+    targets = [
+        Target(str(target), own, tuple(texts), target=target, fellows=tuple(objects))
+        for own, objects in said.items()
+        for target, texts in objects.items()
+    ]
+    return Benchmark(targets, problems)
 
 
 def _wanted(split: str, splits: tuple[str, ...]) -> bool:
@@ -110,26 +188,27 @@ def _unpickled(file: Path) -> Any:
 
 
 def _with_boxes(
-    file: Path, lines: list[_Line], images: Path | None, problems: list[str]
+    file: Path, lines: list[_Line], scenes: Sequence[Scene], problems: list[str]
 ) -> Iterator[Reference]:
-    scenes = read_coco(file.with_name("instances.json"), images).scenes
-    targets = {region.id: (own, region) for own in scenes for region in own.regions}
-    counts: dict[Id, int] = {}
+    scene_of = {region.id: own for own in scenes for region in own.regions}
+    boxes = Counter(region.id for own in scenes for region in own.regions)
+    counts = Counter[ObjectId]()
     for line in lines:
-        if line.annotation_id not in targets:
-            problems.append(f"{file.name}: instances.json has no box {line.annotation_id!r}")
+        target = line.annotation_id
+        if boxes[target] != 1:
+            fault = f"{boxes[target]} boxes with id" if boxes[target] else "no box"
+            problems.append(f"{file.name}: the dataset has {fault} {target!r}")
             continue
-        own, region = targets[line.annotation_id]
-        counts[region.id] = number = counts.get(region.id, 0) + 1
-        image = replace(own, regions=(region,), problems=())
+        counts[target] += 1
         subset = " ".join(filter(None, (line.dataset, line.split))) or "all"
-        yield Reference(f"{region.id}/{number}", image, (line.text,), subset)
+        name = f"{target}/{counts[target]}"
+        yield Reference(name, scene_of[target], (line.text,), subset, target=target)
 
 
 def _mdetr(file: Path, content: dict[str, Any], problems: list[str]) -> Iterator[Reference]:
     captions = {c.id: c for _, c in valid(content.get("images"), _Caption, file, problems)}
     subset = file.stem.removeprefix("finetune_").replace("_", " ")
-    for number, target in valid(content.get("annotations"), _Target, file, problems):
+    for number, target in valid(content.get("annotations"), _Box, file, problems):
         x, y, width, height = target.bbox
         try:
             if (own := captions.get(target.image_id)) is None:

@@ -3,17 +3,17 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from functools import lru_cache
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Generic, NamedTuple
 
 from deixis import __version__
-from deixis.core.boxes import Box
 from deixis.core.errors import InputError, ModelError, cause
+from deixis.core.records import Region
 from deixis.data.benchmarks.items import Item, Kind
-from deixis.evaluation.statistics import in_shuffled_order
 from deixis.methods.gallery import Gallery
 from deixis.methods.proposals import Proposals
 from deixis.models.library import Library
@@ -25,11 +25,11 @@ Result = dict[str, Any]
 
 
 class Look(NamedTuple):
-    """An image with the views that all its items share, and one item's boxes on it."""
+    """An image with the views that all its items share, and one item's regions on it."""
 
     gallery: Gallery
     proposals: Proposals
-    boxes: list[Box]
+    regions: Sequence[Region]
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class System(Generic[Kind]):
     name: str
     settings: dict[str, Any]
     run: Callable[[Look, Kind], Result]
+    ahead: Callable[[Look, Sequence[Kind]], object] | None = None
+    """Does for all of an image's items at once what `run` would do for each at more cost."""
 
 
 class Results:
@@ -55,22 +57,26 @@ class Results:
     ) -> Iterator[tuple[Kind, str]]:
         """Run what is missing for one image's items. Yields each that fails, with the cause."""
         shared = None
+        unprepared = [system for system in systems if system.ahead]
         for item in items:
             missing = [system for system in systems if self.get(system, item) is None]
             if not missing:
                 continue
             try:
                 opened = item.scene.open()
-                if opened.problems:
-                    raise InputError(opened.problems[0])
+                item.check(opened)
                 image, models = opened.image, self._models
                 shared = shared or (Gallery(image, models.engine), Proposals(image, models))
-                look = Look(*shared, [region.box for region in opened.regions])
+                look = Look(*shared, opened.regions)
             except InputError as error:
                 yield item, str(error)
                 continue
             for system in missing:
                 try:
+                    if system.ahead and system in unprepared:
+                        unprepared.remove(system)
+                        with suppress(InputError):  # `run` meets it again, at the item at fault.
+                            system.ahead(look, [i for i in items if self.get(system, i) is None])
                     result = system.run(look, item)
                 except ModelError:
                     raise
@@ -85,6 +91,15 @@ class Results:
         line = {**about, "system": system.name, "settings": system.settings, "result": result}
         self._folder.append([{**line, "key": key}])
         self._stored[key] = json.loads(json.dumps(result))
+
+
+def in_shuffled_order(images: Iterable[str]) -> list[str]:
+    """An order that depends on the files' names alone, so that any part of it is a fair sample."""
+
+    def place(name: str) -> bytes:
+        return hashlib.sha256(PureWindowsPath(name).name.encode(errors="replace")).digest()
+
+    return sorted(dict.fromkeys(images), key=place)
 
 
 def by_image(

@@ -1,0 +1,83 @@
+"""How well `audit` tells expressions that were made faulty from those that were left alone."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from deixis.core.limits import check_text
+from deixis.core.options import Ranking
+from deixis.core.records import Soundness
+from deixis.evaluation.locate import crg_ahead
+from deixis.evaluation.probes import Probe, same_class
+from deixis.evaluation.statistics import Auroc, Mean, Metric
+from deixis.evaluation.task import Metrics, Task
+from deixis.methods import listener
+from deixis.methods.audit import audit
+from deixis.runs.results import Look, Result, System
+
+_FAULTS = {
+    "moved": Soundness.WRONG_BOX,
+    "moved to a described rival": Soundness.WRONG_BOX,
+    "shared words": Soundness.AMBIGUOUS,
+    "foreign text": Soundness.NO_MATCH,
+}
+
+
+def task() -> Task[Probe]:
+    crg = System("CRG, Eq. 2", {"method": "crg"}, _by_crg, partial(crg_ahead, 2))
+    return Task([crg, System("audit", {"method": "audit"}, _audit, _ahead)], metrics)
+
+
+def _versions(look: Look, item: Probe) -> dict[str, tuple[str, int]]:
+    text, ids = item.texts[0], [region.id for region in look.regions]
+    versions = [(text, item.target), (text, item.rival), (text, item.described_rival)]
+    others = [(item.shared, item.target), (item.foreign, item.target)]
+    return {
+        name: (check_text(words), ids.index(target))
+        for name, (words, target) in zip(["original", *_FAULTS], [*versions, *others], strict=True)
+        if words and target is not None and target in ids
+    }
+
+
+def _ahead(look: Look, items: Sequence[Probe]) -> None:
+    audit(look.gallery, [v for item in items for v in _versions(look, item).values()], look.regions)
+
+
+def _audit(look: Look, item: Probe) -> Result:
+    versions = _versions(look, item)
+    results = audit(look.gallery, list(versions.values()), look.regions)
+    return {name: result.to_dict() for name, result in zip(versions, results, strict=True)}
+
+
+def _by_crg(look: Look, item: Probe) -> Result:
+    regions = same_class(look.regions, item.target)
+    located = listener.locate(look.gallery, check_text(item.texts[0]), regions, Ranking("crg"))
+    chance = {r: c.probability for r, c in zip(regions, located.candidates, strict=True)}
+    return {
+        name: {"suspicion": 1 - chance[look.regions[index]]}
+        for name, (_, index) in _versions(look, item).items()
+        if name == "original" or name.startswith("moved")
+    }
+
+
+def metrics(items: Sequence[Probe], results: Sequence[Result]) -> Metrics:
+    def auroc(fault: str) -> Metric:
+        paired = np.array([fault in result for result in results])
+        scores = [r.get(v, {}).get("suspicion", 0) for v in ("original", fault) for r in results]
+        both = Auroc(np.repeat([False, True], len(results)), scores)
+        return lambda weights: both(np.tile(weights * paired, 2))
+
+    def called(version: str, verdict: Soundness) -> Mean:
+        verdicts = [result.get(version, {}).get("verdict") for result in results]
+        return Mean([found == verdict if found else np.nan for found in verdicts])
+
+    return {
+        **{f"AUROC, {fault}": auroc(fault) for fault in _FAULTS},
+        **{f"original called {verdict}": called("original", verdict) for verdict in Soundness},
+        **{
+            f"{fault} called {verdict}": called(fault, verdict)
+            for fault, verdict in _FAULTS.items()
+        },
+        **{f"{fault} called ok": called(fault, Soundness.OK) for fault in _FAULTS},
+    }

@@ -1,0 +1,85 @@
+"""Whether existing expressions lead to the boxes that they are filed under."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from deixis.core.records import Audited, Region, Soundness
+from deixis.methods import evidence, landmarks, listener, nouns
+from deixis.methods.evidence import Heard
+from deixis.methods.gallery import Gallery, softmax
+from deixis.methods.geometry import Floats
+from deixis.methods.landmarks import Finder, nothing
+
+# Nats against a box whose class the text does not name, when it names another box's. They rule
+# nothing out, since people call a man "the red umbrella" and a cup "the glass".
+_OTHER_CLASS = 2.0
+
+
+def audit(
+    gallery: Gallery,
+    said: Sequence[tuple[str, int]],
+    regions: Sequence[Region],
+    find: Finder = nothing,
+) -> list[Audited]:
+    """Check each text against the index of its box among all the image's `regions`."""
+    by_rivals: dict[tuple[int, ...], list[int]] = {}
+    for number, (text, target) in enumerate(said):
+        by_rivals.setdefault(_candidates(text, target, regions), []).append(number)
+    results: dict[int, Audited] = {}
+    for indices, numbers in by_rivals.items():
+        heard = [Heard(said[n][0], indices.index(said[n][1])) for n in numbers]
+        candidates = [regions[index] for index in indices]
+        tables = evidence.gather(gallery, heard, candidates, landmarks.among(regions, find))
+        for number, table in zip(numbers, tables, strict=True):
+            results[number] = _judged(gallery, *said[number], table, indices, regions)
+    return [results[number] for number in range(len(said))]
+
+
+def _candidates(text: str, target: int, regions: Sequence[Region]) -> tuple[int, ...]:
+    own, head = nouns.spoken(regions[target].label), listener.head_of(text)
+
+    def rival(label: str | None) -> bool:
+        if own is None or nouns.spoken(label) is None:
+            return True
+        return nouns.named_by(own, label) or nouns.named_by(head, label)
+
+    return tuple(
+        index
+        for index, region in enumerate(regions)
+        if index == target or (not region.crowd and rival(region.label))
+    )
+
+
+def _judged(
+    gallery: Gallery,
+    text: str,
+    target: int,
+    table: Floats,
+    indices: Sequence[int],
+    regions: Sequence[Region],
+) -> Audited:
+    candidates, own = [regions[index] for index in indices], indices.index(target)
+    head = listener.head_of(text)
+    named = np.array(
+        [nouns.named_by(head, c.label) or not nouns.spoken(c.label) for c in candidates]
+    )
+    chances = softmax(table @ np.array(evidence.WEIGHTS) + _OTHER_CLASS * named)
+    best = own if chances[own] >= chances.max() else int(chances.argmax())
+    present = listener.presence(gallery, text, candidates[own])
+    if present < listener.PRESENT:
+        elsewhere = listener.presence(gallery, text, candidates[best]) >= listener.PRESENT
+        finding = Soundness.WRONG_BOX if elsewhere else Soundness.NO_MATCH
+    elif listener.leads(chances, own) and (
+        not named.all() or listener.singles_out(table, candidates, own)
+    ):
+        finding = Soundness.OK
+    elif chances[best] >= listener.CLEAR_LEAD * chances[own]:
+        finding = Soundness.WRONG_BOX
+    else:
+        finding = Soundness.AMBIGUOUS
+    suspicion = 1 - float(chances[own]) * min(present / listener.PRESENT, 1)
+    rival = None
+    if len(indices) > 1 and finding in (Soundness.WRONG_BOX, Soundness.AMBIGUOUS):
+        rival = indices[max((i for i in range(len(indices)) if i != own), key=chances.__getitem__)]
+    return Audited(text, target, finding, suspicion, rival)

@@ -1,0 +1,73 @@
+"""Where an object is, told by another: "next to the laptop". From boxes alone."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from deixis.core.boxes import Box, Size
+from deixis.core.records import Region
+from deixis.methods import nouns
+from deixis.methods.speaker.claims import Claim, Slot
+from deixis.methods.speaker.group import is_visible
+
+# Lengths are shares of the picture's longer side.
+TOUCHING = 0.03
+CLOSER = 0.1  # Each rival is farther by this, and at least twice as far.
+CLEAR = 0.02
+ALIGNED = 0.5  # One is beside or above another when they share this much of their other extent.
+BELIEF = 0.9  # Boxes show no depth, so these claims come after those about the picture's sides.
+COVERED = 0.3  # A box that is covered more by another is on it or before it, and not beside it.
+
+
+def landmarks(scene: Sequence[Region], members: Sequence[Region]) -> list[Region]:
+    """Objects that their noun alone singles out, the largest first."""
+    lone = [
+        region
+        for region in scene
+        if region not in members
+        and is_visible(region)
+        and region.score is None
+        and sum(nouns.named_by(str(region.label), other.label) for other in scene) == 1
+    ]
+    return sorted(lone, key=lambda region: -region.box.area)
+
+
+def bearings(
+    target: Region, rivals: Sequence[Region], marks: Sequence[Region], size: Size
+) -> list[Claim]:
+    """Claims that fit the target and none of `rivals`, the most natural first."""
+    unit = 1 / max(size)
+    box, others = target.box.scaled(unit, unit), [r.box.scaled(unit, unit) for r in rivals]
+    found = [
+        (rank, Claim.of(Slot.BEARING, f"{words} the {mark.label}", BELIEF))
+        for mark in marks
+        for rank, words in _relations(box, others, mark.box.scaled(unit, unit))
+    ]
+    return [claim for _, claim in sorted(found, key=lambda pair: pair[0])]
+
+
+def _relations(box: Box, rivals: Sequence[Box], mark: Box) -> Iterator[tuple[int, str]]:
+    if box.overlap(mark) > COVERED * min(box.area, mark.area):
+        return
+    gap = _gap(box, mark)
+    nearest = all(_gap(rival, mark) >= max(gap + CLOSER, 2 * gap) for rival in rivals)
+    level = min(box.y2, mark.y2) - max(box.y1, mark.y1) >= ALIGNED * min(box.height, mark.height)
+    plumb = min(box.x2, mark.x2) - max(box.x1, mark.x1) >= ALIGNED * min(box.width, mark.width)
+    # Things whose feet are at different heights are at different depths, however near they look.
+    one_ground = abs(box.y2 - mark.y2) <= 0.25 * min(box.height, mark.height)
+    if nearest and gap <= TOUCHING and level and one_ground:
+        yield 0, "next to"
+    if level and box.x2 <= mark.x1 + CLEAR and all(r.x1 >= mark.cx for r in rivals):
+        yield 1, "to the left of"
+    if level and box.x1 >= mark.x2 - CLEAR and all(r.x2 <= mark.cx for r in rivals):
+        yield 1, "to the right of"
+    if plumb and gap <= CLOSER and box.y2 <= mark.y1 and all(r.y1 >= mark.cy for r in rivals):
+        yield 2, "above"
+    if plumb and gap <= CLOSER and box.y1 >= mark.y2 and all(r.y2 <= mark.cy for r in rivals):
+        yield 2, "below"
+    if nearest and rivals and gap <= CLOSER:
+        yield 3, "closest to"
+
+
+def _gap(first: Box, second: Box) -> float:
+    across = max(first.x1 - second.x2, second.x1 - first.x2, 0)
+    return math.hypot(across, max(first.y1 - second.y2, second.y1 - first.y2, 0))

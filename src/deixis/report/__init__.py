@@ -1,0 +1,1 @@
+"""`report.html`: a run's pictures, boxes and expressions, on a page that opens offline."""
