@@ -82,13 +82,14 @@ def test_greedy_generation_matches_the_reference(family, cutoff, budget):
     ]
 
 
-STOP = "aeioulnrst"
+STOP = "abcdefghijklmnopqrstuvwxyz"[::2]
 
 
 def test_beam_search_matches_the_reference(family):
     got = family.engine.beams(family.views[0], TURNS[0], 3, Decoding(8, stop=STOP))
     expected = reference.beams(*family.pair, TURNS[0], family.pictures[0], 3, 8, STOP)
-    assert [text for text, _ in got] == [text for text, _ in expected] != []
+    assert got
+    assert [text for text, _ in got] == [text for text, _ in expected]
     assert [total for _, total in got] == pytest.approx([total for _, total in expected], abs=1e-3)
 
 

@@ -75,13 +75,18 @@ def _people(look: Look, item: Target) -> Result:
 
 
 def _speak(speaking: Speaking, detect: bool, look: Look, item: Target) -> Result:
-    """`text` is the most confident expression, or else the template's guess."""
+    """`text` is the expression most like people's, or else the template's guess.
+
+    That is one by color where there is one, with as few other aspects as can be.
+    """
     region = _region(look, item)
     described = _described(
         look._replace(regions=tuple(look.regions)), item.fellows, speaking, detect
     )
     result = described[item.target].to_dict()
-    texts = [expression["text"] for expression in result["expressions"]]
+    colored = [e for e in result["expressions"] if Aspect.COLOR in e["aspects"]]
+    colored.sort(key=lambda expression: len(expression["aspects"]))
+    texts = [expression["text"] for expression in (*colored, *result["expressions"])]
     return {
         "text": next(iter(texts), _plainly(look, region)),
         **result,

@@ -39,7 +39,7 @@ class Weights(NamedTuple):
     size: float
 
 
-WEIGHTS = Weights(0.55, 0.62, 0.10, 1.2, 3.4, 1.7, 1.8, 2.8)
+WEIGHTS = Weights(0.48, 0.68, 0.2, 1.15, 5.08, 0.47, 1.78, 3.01)
 _CROP, _YES, _CONTRAST, _PIXELS, _LEAN, _ORDER, _RELATION, _SIZE = range(len(WEIGHTS))
 
 

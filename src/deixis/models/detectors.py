@@ -48,7 +48,8 @@ class Detector:
     def load(cls, name: str, device: str | None) -> "Detector":
         place = pick_device(device)
         remedy = (
-            "name another with --detector, or give the boxes with --box (describe: --no-detect)"
+            "name another with --detector, or give the boxes with --box "
+            "(describe and label: --no-detect)"
         )
         with loading(name, remedy, DetectorError):
             kinds: tuple[Any, Any] = AutoModelForObjectDetection, AutoImageProcessor

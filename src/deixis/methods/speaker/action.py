@@ -7,7 +7,7 @@ from deixis.core import views
 from deixis.core.records import Region
 from deixis.methods import nouns
 from deixis.methods.speaker.claims import Claim, Finding, Slot
-from deixis.methods.speaker.group import Group
+from deixis.methods.speaker.group import Group, is_speck
 from deixis.models.engine import Contrast, Decoding, Turn, View
 
 POSTURES = ("standing", "sitting", "lying down", "walking", "running", "jumping", "kneeling")
@@ -66,7 +66,7 @@ def find(group: Group) -> dict[Region, Finding]:
         if touches == [True, False]:
             return False
         if rival not in agreed:  # A speck is seen to stand or sit, but not to do anything.
-            return " " not in activity or _is_posture(activity) or not _speck(rival, target)
+            return " " not in activity or _is_posture(activity) or not is_speck(rival, target)
         if agreed[rival][activity] >= RIVAL_AGREED:
             return True
         return activity in options and _like(activity, postures[rival]) >= RIVAL_POSTURE
@@ -90,7 +90,7 @@ def find(group: Group) -> dict[Region, Finding]:
             for activity, belief in zip(likely, confirmed, strict=True)
             if belief >= CONFIRMED
         ]
-        claims.sort(key=lambda claim: claim.words[0][0] is Slot.PARTICIPLE)  # These say least.
+        claims.sort(key=lambda c: (c.fills(Slot.PARTICIPLE), -c.belief))  # Those say least.
         return group.attributed(target, claims, "action", "the model is sure of no action")
 
     return {target: finding(target) for target in group.targets}
@@ -152,10 +152,6 @@ def _things_in(activity: str, group: Group) -> list[Region]:
 
 def _is_posture(activity: str) -> bool:
     return any(posture.split()[0] == activity.split()[0] for posture in POSTURES + ANIMAL_POSTURES)
-
-
-def _speck(rival: Region, target: Region) -> bool:
-    return rival.crowd or rival.box.area < target.box.area / 10
 
 
 def _like(posture: str, beliefs: Mapping[str, float]) -> float:

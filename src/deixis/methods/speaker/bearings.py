@@ -12,6 +12,7 @@ from deixis.methods.speaker.group import is_visible
 # Lengths are shares of the picture's longer side.
 TOUCHING = 0.03
 CLOSER = 0.1  # Each rival is farther by this, and at least twice as far.
+REACH = 0.25
 CLEAR = 0.02
 ALIGNED = 0.5  # One is beside or above another when they share this much of their other extent.
 BELIEF = 0.9  # Boxes show no depth, so these claims come after those about the picture's sides.
@@ -56,9 +57,19 @@ def _relations(box: Box, rivals: Sequence[Box], mark: Box) -> Iterator[tuple[int
     one_ground = abs(box.y2 - mark.y2) <= 0.25 * min(box.height, mark.height)
     if nearest and gap <= TOUCHING and level and one_ground:
         yield 0, "next to"
-    if level and box.x2 <= mark.x1 + CLEAR and all(r.x1 >= mark.cx for r in rivals):
+    if (
+        level
+        and gap <= REACH
+        and box.x2 <= mark.x1 + CLEAR
+        and all(r.x1 >= mark.cx for r in rivals)
+    ):
         yield 1, "to the left of"
-    if level and box.x1 >= mark.x2 - CLEAR and all(r.x2 <= mark.cx for r in rivals):
+    if (
+        level
+        and gap <= REACH
+        and box.x1 >= mark.x2 - CLEAR
+        and all(r.x2 <= mark.cx for r in rivals)
+    ):
         yield 1, "to the right of"
     if plumb and gap <= CLOSER and box.y2 <= mark.y1 and all(r.y1 >= mark.cy for r in rivals):
         yield 2, "above"

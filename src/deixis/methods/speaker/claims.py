@@ -36,9 +36,8 @@ class Claim:
     counts: bool = False
     """It holds only if the whole class is counted."""
 
-    @property
-    def is_noun(self) -> bool:
-        return self.words[0][0] is Slot.NOUN
+    def fills(self, *slots: Slot) -> bool:
+        return any(slot in slots for slot, _ in self.words)
 
     @classmethod
     def of(
@@ -53,7 +52,7 @@ Finding = list[Claim] | str
 
 def phrase(noun: str, claims: Sequence[Claim]) -> str:
     parts = [part for claim in claims for part in claim.words]
-    if not any(claim.is_noun for claim in claims):
+    if not any(claim.fills(Slot.NOUN) for claim in claims):
         parts.append((Slot.NOUN, noun))
     return " ".join(["the", *(words for _, words in sorted(parts))])
 

@@ -3,9 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from deixis.core.colors import COLORS, color_shares
 from deixis.core.records import Region
 from deixis.methods import nouns
+from deixis.methods.gallery import softmax
+from deixis.methods.looks import CAPTION_PROMPT, STEM
 from deixis.methods.speaker.claims import Claim, Finding, Slot
 from deixis.methods.speaker.group import Group
 from deixis.models.engine import Turn
@@ -14,14 +18,19 @@ GARMENTS = ("shirt", "t-shirt", "jacket", "coat", "sweater", "hoodie", "dress", 
 # Names that people give to the same color, so that neither sets an object apart from the other.
 _ALIKE = ({"gray", "silver"}, {"brown", "tan"}, {"white", "tan"}, {"white", "silver"})
 
+_TOP = (
+    ("What color is the person's top?", "The top is"),
+    (CAPTION_PROMPT, f"{STEM} a person wearing a"),
+)
+
 SURE = 0.8  # The model's belief in one color against all others;
-LIKELY = 0.7  # or this belief, if the color fills this share of a thing's box or a person's.
+LIKELY = 0.6  # or this belief, if the color fills this share of a thing's box or a person's.
 PLENTY, PLENTY_WORN = 0.25, 0.06
 IN_PIXELS = 0.03  # The box must always hold the color, if only as a bicycle's frame does.
 # Two colors need this belief together, this for the weaker, and this share of pixels each.
 BOTH, WEAKER, EACH_IN_PIXELS = 0.9, 0.25, 0.1
 GOES_ON = 0.4  # The chance that an answer goes on to a second color.
-RIVAL_BELIEF = 0.12  # A rival may have the color from this belief up,
+RIVAL_BELIEF = 0.2  # A rival may have the color from this belief up,
 RIVAL_PIXELS = 0.15  # or, where the model cannot be believed, from this share of pixels.
 CROWD_PIXELS = 0.04  # One member is a small part of a crowd's box.
 
@@ -32,7 +41,11 @@ def find(group: Group) -> dict[Region, Finding]:
         return dict.fromkeys(group.targets, "the picture has no colors")
     person = nouns.is_person(group.noun)
     if person:
-        beliefs = group.shares("What color is the person's top?", "The top is", COLORS)
+        # Two wordings err in different ways, so what both believe is more often true.
+        tables = group.gallery.choose(
+            group.crops, [[Turn(*asked, color) for color in COLORS] for asked in _TOP]
+        )
+        beliefs = group.by_member(softmax(np.log(np.array(tables) + 1e-9).mean(axis=0)), COLORS)
         garments = group.shares("What is the person wearing?", "The person is wearing a", GARMENTS)
         beliefs = {member: beliefs[member] for member in group.clothed}
     else:
@@ -44,7 +57,8 @@ def find(group: Group) -> dict[Region, Finding]:
             least = CROWD_PIXELS if rival.crowd else RIVAL_PIXELS
             return any(pixels[rival][color] >= least for color in colors)
         alike = {*colors}.union(*(pair for pair in _ALIKE if pair & {*colors}))
-        return sum(beliefs[rival][color] for color in alike) >= RIVAL_BELIEF
+        shows = any(pixels[rival][color] >= IN_PIXELS for color in colors)
+        return shows and sum(beliefs[rival][color] for color in alike) >= RIVAL_BELIEF
 
     def finding(target: Region) -> Finding:
         if target not in beliefs:
@@ -103,6 +117,6 @@ def _wearing(color: str, garments: Mapping[str, float]) -> str:
     beliefs = dict(garments)
     beliefs["shirt"] += beliefs.pop("t-shirt")
     garment = max(beliefs, key=beliefs.__getitem__)
-    if beliefs[garment] < SURE:
+    if beliefs[garment] < (LIKELY if garment == "shirt" else SURE):
         return f"in {color}"
     return f"in {nouns.article(color)} {color} {garment}"

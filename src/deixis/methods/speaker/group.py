@@ -31,6 +31,11 @@ def is_visible(region: Region) -> bool:
     return not region.crowd and min(box.width, box.height) >= MIN_SIDE and box.area >= MIN_AREA
 
 
+def is_speck(rival: Region, target: Region) -> bool:
+    """Whether a rival is so much smaller that a reader would look for no detail on it."""
+    return rival.crowd or rival.box.area < target.box.area / 10
+
+
 def is_placeable(region: Region) -> bool:
     side, area = min(region.box.width, region.box.height), region.box.area
     return not region.crowd and side >= MIN_PLACED_SIDE and area >= MIN_PLACED_AREA

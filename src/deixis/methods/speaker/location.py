@@ -1,5 +1,7 @@
 """Where an object is, from boxes alone. Every claim holds by a clear margin against every rival."""
 
+import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -7,7 +9,7 @@ from itertools import product
 from deixis.core.boxes import Box, Size
 from deixis.core.records import Region
 from deixis.methods.positions import ORDINALS
-from deixis.methods.speaker.claims import Claim, Slot
+from deixis.methods.speaker.claims import Claim, Slot, phrase
 
 # Lengths are shares of the picture's width or height.
 MARGIN = 0.05  # Centres differ by this at least,
@@ -18,7 +20,7 @@ ELSEWHERE = 0.47  # and one this far from it is not.
 ACROSS = 0.85  # What is this long lies across the picture, and has no side.
 NEARER = 1.8  # What is in the foreground is this many times as tall as what is behind.
 FAR_BEHIND = 2.5  # And this many times as tall as what a reader would not count with it.
-CORNER = 0.4  # A centre this near two edges is in their corner, if no rival is nearly as near.
+CORNER = 0.45  # A centre on one side is in a corner when it is this near the next edge.
 MAX_COUNT = 5
 COUNTABLE = 1 / 6  # People do not count objects with less than this share of the target's area.
 
@@ -45,7 +47,7 @@ class _Span:
             return self.centre + MARGIN <= other.near
         margin = max(MARGIN, OWN_MARGIN * (self.length + other.length) / 2)
         if other.centre - self.centre >= margin:
-            return self.near < other.near
+            return self.near <= other.near
         # A far smaller rival may stand within the object's extent, if well short of its end.
         dwarfed = other.length < self.length / 3 and self.centre <= other.centre
         return dwarfed and other.near - self.near >= margin
@@ -72,12 +74,12 @@ def places(
     """Claims of place that fit the target and none of `rivals`, the most natural first.
 
     `grounded` objects stand in a scene, where higher in the picture means farther away.
-    `counting` allows "second" and "in the middle", which need the exact set of rivals.
+    `counting` allows "second", "in the middle" and "the left one", which need all the rivals.
     """
     sides = ("left", "right") if grounded and rivals else ("left", "right", "top", "bottom")
     own = {side: _span(target, size, side) for side in sides}
     others = {side: [_span(rival, size, side) for rival in rivals] for side in sides}
-    claims = [*_zones(own, others), *_extremes(own, others)]
+    claims = [*_zones(own, others), *_extremes(own, others, counting)]
     if not rivals and _central(target.box, size):
         claims.append(Claim.of(Slot.PLACE, "in the middle"))
     if rivals and not any(rival.crowd for rival in rivals):
@@ -94,9 +96,10 @@ def places(
         if grounded:
             claims += _depth(target.box, [rival.box for rival in rivals], size)
     if rivals and not claims:
-        claims += _corner(target, rivals, size)
-    if not claims:
-        claims += _in_the_foreground(target, rivals, size, grounded, counting)
+        corner = list(_corner(target, rivals, size))
+        near = _in_the_foreground(target, rivals, size, grounded, counting)
+        claims += (near or corner) if grounded else (corner or near)
+        claims += [] if claims else _last_resorts(target, rivals, size)
     return list(dict.fromkeys(claims))
 
 
@@ -112,7 +115,9 @@ def _zones(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Cl
         yield Claim.of(Slot.PLACE, f"at the {held[1]} {held[0]}")
 
 
-def _extremes(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator[Claim]:
+def _extremes(
+    own: dict[str, _Span], others: dict[str, list[_Span]], counting: bool
+) -> Iterator[Claim]:
     """The first side from which the target comes first. Left and right are said most easily."""
     sides = [side for side in own if others[side] and own[side].length < ACROSS]
     firsts = [side for side in sides if all(map(own[side].precedes, others[side]))]
@@ -121,7 +126,8 @@ def _extremes(own: dict[str, _Span], others: dict[str, list[_Span]]) -> Iterator
         if side in ("left", "right"):
             nearest = min(other.centre for other in rest)
             alone = span.centre + MARGIN <= ELSEWHERE <= nearest
-            yield _at(side) if alone and span.far <= 0.7 else Claim.of(Slot.ORDER, f"{side}most")
+            word = side if counting and len(rest) == 1 else f"{side}most"
+            yield _at(side) if alone and span.far <= 0.7 else Claim.of(Slot.ORDER, word)
         elif all(o.centre - span.centre >= STACKED * (o.length + span.length) / 2 for o in rest):
             words = {"top": ("upper", "topmost"), "bottom": ("lower", "lowest")}
             yield Claim.of(Slot.ORDER, words[side][len(rest) > 1])
@@ -147,11 +153,14 @@ def _counted(
 def _corner(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Claim]:
     """The corner that the target is in, and is far nearer to than any rival."""
     for sides in product(("top", "bottom"), ("left", "right")):
-        own, *others = ([_span(r, size, side).centre for side in sides] for r in (target, *rivals))
+        own, *others = ([_span(r, size, side) for side in sides] for r in (target, *rivals))
+        nearer, farther = sorted(span.centre for span in own)
         nearest = all(
-            sum(other) >= sum(own) + 3 * MARGIN and max(other) >= CORNER for other in others
+            sum(span.centre for span in other) >= nearer + farther + 2 * MARGIN
+            and any(map(_Span.precedes, own, other))
+            for other in others
         )
-        if max(own) <= CORNER and nearest:
+        if nearer <= OUTER and farther <= CORNER and nearest:
             yield Claim.of(Slot.PLACE, f"at the {sides[0]} {sides[1]}")
 
 
@@ -172,10 +181,26 @@ def _in_the_foreground(
     # Those that are counted must be as plainly in the foreground as the target.
     counting = counting and all(rival.box.height >= box.height / NEARER for rival in near)
     found = places(target, near, size, grounded=grounded, counting=counting) if near else []
-    sideways = [c for c in found if not c.words[-1][1].endswith("ground")]
+    sideways = [
+        c for c in found if re.search(r"(?<!top )(?<!bottom )(left|right)|middle", phrase("", [c]))
+    ]
     if not near:
         return [Claim((depth,))]
     return [replace(claim, words=(*claim.words, depth)) for claim in sideways[:1]]
+
+
+def _last_resorts(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Claim]:
+    """For an object amid others that has no side, no rank and no corner."""
+    own, *others = (r.box.scaled(1 / size[0], 1 / size[1]) for r in (target, *rivals))
+    if any(rival.crowd for rival in rivals):
+        return
+    if own.y2 >= 1 - MARGIN and all(
+        own.y2 >= o.y2 - 0.01 and own.area >= NEARER * o.area for o in others
+    ):
+        yield Claim.of(Slot.BEARING, "closest to the camera")
+    off_centre, *rest = (math.hypot(box.cx - 0.5, box.cy - 0.5) for box in (own, *others))
+    if off_centre <= 0.17 and min(rest) >= off_centre + 3 * MARGIN and own.width <= 0.7:
+        yield Claim.of(Slot.PLACE, "in the center")
 
 
 def _depth(box: Box, rivals: Sequence[Box], size: Size) -> Iterator[Claim]:

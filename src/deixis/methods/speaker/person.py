@@ -1,27 +1,32 @@
 """The noun for a person: man, woman, boy, girl or child, where the model is sure how they look."""
 
 from deixis.core.records import Region
+from deixis.methods.looks import CAPTION_PROMPT, STEM, own_crops
 from deixis.methods.speaker.claims import Claim, Slot
 from deixis.methods.speaker.group import Group
+from deixis.models.engine import Turn
 
-_ANSWERS = ("man", "woman", "boy", "girl")
+_ANSWERS = ("man", "woman", "boy", "girl", "baby")
 # Each noun, the answers that speak for it, and those of a rival whom a reader might call so too.
 _NOUNS = (
     ("man", ("man",), ("man", "boy")),
     ("woman", ("woman",), ("woman", "girl")),
-    ("boy", ("boy",), ("man", "boy")),
-    ("girl", ("girl",), ("woman", "girl")),
-    ("child", ("boy", "girl"), ("boy", "girl")),
+    ("boy", ("boy",), ("man", "boy", "baby")),
+    ("girl", ("girl",), ("woman", "girl", "baby")),
+    ("child", ("boy", "girl", "baby"), ("boy", "girl", "baby")),
 )
-SURE = 0.9
+SURE = 0.85
 RIVAL_BELIEF = 0.15
+BABY = 0.3  # From this belief up, someone without a shirt is not taken for a stray arm.
 
 
 def find(group: Group) -> dict[Region, Claim]:
     if group.noun != "person":
         return {}
-    beliefs = group.shares("Is this a man, a woman, a boy or a girl?", "This is a", _ANSWERS)
-    beliefs = {member: beliefs[member] for member in group.clothed}
+    shown = own_crops(group.gallery, [member.box for member in group.visible])
+    turns = [Turn(CAPTION_PROMPT, f"{STEM} a", answer) for answer in _ANSWERS]
+    guessed = group.by_member(group.gallery.choose(shown, [turns])[0], _ANSWERS)
+    beliefs = {m: own for m, own in guessed.items() if m in group.clothed or own["baby"] >= BABY}
 
     def belief(member: Region, answers: tuple[str, ...]) -> float:
         return sum(beliefs[member][answer] for answer in answers)

@@ -10,7 +10,7 @@ from deixis.core.aspects import Aspect, Aspects
 from deixis.core.records import Region
 from deixis.core.speaking import Speaking
 from deixis.methods import nouns
-from deixis.methods.speaker import action, bearings, color, custom, location, person, shape
+from deixis.methods.speaker import action, bearings, color, custom, details, location, person, shape
 from deixis.methods.speaker.claims import Claim, Finding, Slot, listed, phrase
 from deixis.methods.speaker.group import TOO_SMALL, Group
 
@@ -52,16 +52,31 @@ class Proposer:
             self._findings[aspect] = self._finders[aspect](self._group)
         return self._findings[aspect][target]
 
-    def propose(self, target: Region, aspects: Aspects) -> list[Proposal] | str:
-        """Phrases that use every one of `aspects`, or the reason why there is none."""
+    def plainly(self, target: Region) -> list[Proposal] | str:
+        """Phrases that use no aspect: the noun where that is enough, or else a detail."""
+        found = self.propose(target, ())
+        return self._in_detail(target) if isinstance(found, str) else found
+
+    def _in_detail(self, target: Region) -> list[Proposal] | str:
+        if target not in self._group.targets:
+            return TOO_SMALL
+        recognised = target in self._people
+        return self.propose(target, (), details.find(self._group, target, recognised))
+
+    def propose(
+        self, target: Region, aspects: Aspects, more: Sequence[Claim] = ()
+    ) -> list[Proposal] | str:
+        """Phrases that use all `aspects` and one of `more`, or the reason why there is none."""
         options: list[list[Claim | None]] = []
         for aspect in (aspect for aspect in aspects if aspect in self._finders):
             if isinstance(found := self.finding(target, aspect), str):
                 return found
             # None stands for a word of size, which is chosen once the other claims are known.
             options.append([*found, None] if aspect == Aspect.SHAPE else [*found])
-        if target in self._group.targets and target in self._nouns:
-            options.append([self._nouns[target]])
+        if more:
+            options.append([*more])
+        if not self._class_names and target in self._group.targets and target in self._people:
+            options.append([self._people[target]])
 
         rivals = self._group.rivals(target)
         phrases: list[list[Claim]] = []
@@ -77,9 +92,13 @@ class Proposer:
                 claims, left = [*_beside(size[0], claims, left), *size], []
             if Aspect.LOCATION in aspects:
                 # "The second red cup" would count red cups only, and which are red is less sure.
-                plain = all(claim.is_noun for claim in claims)
+                plain = all(claim.fills(Slot.NOUN) for claim in claims)
                 places = self._places(target, rivals, counting=plain)
-                places += self._places(target, left, counting=False)
+                alike = len(left) < len(rivals) and not (plain and places)
+                among_alike = self._places(target, left, counting=False) if alike else []
+                # In "the leftmost man kicking a ball", a reader takes "leftmost" of all men.
+                late = any(claim.fills(Slot.ACTIVITY) for claim in claims)
+                places += [p for p in among_alike if not (late and p.fills(Slot.ORDER))]
                 phrases += [[*_beside(p, claims, left), p] for p in dict.fromkeys(places)]
             elif not left:
                 phrases.append(claims)
@@ -96,8 +115,8 @@ class Proposer:
         return "it is not clearly in one part of the picture"
 
     @cached_property
-    def _nouns(self) -> dict[Region, Claim]:
-        return {} if self._class_names else person.find(self._group)
+    def _people(self) -> dict[Region, Claim]:
+        return person.find(self._group)
 
     @cached_property
     def _landmarks(self) -> list[Region]:
@@ -108,6 +127,7 @@ class Proposer:
 
     def _places(self, target: Region, rivals: list[Region], counting: bool) -> list[Claim]:
         size, grounded = self._group.gallery.image.size, nouns.can_act(self._group.noun)
+        counting &= target in self._group.targets  # Among small things, some always lack a box.
         own = location.places(target, rivals, size, grounded=grounded, counting=counting)
         return [*own[:1], *bearings.bearings(target, rivals, self._landmarks, size)[:1], *own[1:]]
 
@@ -117,8 +137,6 @@ def _beside(claim: Claim, others: list[Claim], left: Sequence[Region]) -> list[C
 
     "The second man" would count men only, and "the leftmost woman" needs another woman.
     """
-    slots = {slot for slot, _ in claim.words}
-    compares = bool(slots & {Slot.ORDER, Slot.SIZE})
-    if claim.counts or (compares and not left):
-        return [other for other in others if not other.is_noun]
+    if claim.counts or (claim.fills(Slot.ORDER, Slot.SIZE) and not left):
+        return [other for other in others if not other.fills(Slot.NOUN)]
     return others

@@ -18,11 +18,9 @@ from deixis.methods.speaker.proposer import Plan, Proposer
 KEPT = 2
 """Expressions kept for each combination of aspects."""
 _JOINED = (
-    (Aspect.COLOR, Aspect.LOCATION),
     (Aspect.LOCATION, Aspect.ACTION),
     (Aspect.COLOR, Aspect.ACTION),
     (Aspect.COLOR, Aspect.SHAPE),
-    (Aspect.LOCATION, Aspect.SHAPE),
 )
 
 Outcome = tuple[list[Expression], list[Declined]]
@@ -41,7 +39,7 @@ def describe(
         plans = {t: _plan(proposer, group, t, speaking) for t in (*group.targets, *group.small)}
         heard = _listen(group, plans)
         most = speaking.beams or (1 if speaking.sample else KEPT)
-        outcomes |= {t: _outcome(t, plan, heard, most, speaking) for t, plan in plans.items()}
+        outcomes |= {t: _outcome(t, plan, heard, most) for t, plan in plans.items()}
 
     uses = Counter(e.text for kept, _ in outcomes.values() for e in kept)
     descriptions = []
@@ -73,14 +71,18 @@ def _plan(proposer: Proposer, group: Group, target: Region, speaking: Speaking) 
         if not isinstance(found := proposer.propose(target, aspects), str):
             plan[aspects] = found[:1]
 
+    join((Aspect.COLOR, Aspect.LOCATION))  # The pair that people use most, needed or not.
     own = [(first, a.name) for a in speaking.custom for first in (Aspect.LOCATION, Aspect.COLOR)]
     for pair in (*_JOINED, *own):
         # Location can rescue a claim that fits rivals too. Other pairs must need each other.
         if all(isinstance(plan[aspect,], str) for aspect in pair if aspect != Aspect.LOCATION):
             join(pair)
     if all(isinstance(found, str) for found in plan.values()):
+        join((Aspect.LOCATION, Aspect.SHAPE))
         join((Aspect.COLOR, Aspect.LOCATION, Aspect.ACTION))
-    join(())
+    placeless = (found for aspects, found in plan.items() if Aspect.LOCATION not in aspects)
+    if all(isinstance(found, str) for found in placeless):
+        plan |= {} if isinstance(plain := proposer.plainly(target), str) else {(): plain}
     return plan
 
 
@@ -105,23 +107,20 @@ def _listen(group: Group, plans: dict[Region, Plan]) -> Heeded:
     return heeded
 
 
-def _outcome(target: Region, plan: Plan, heard: Heeded, most: int, speaking: Speaking) -> Outcome:
+def _outcome(target: Region, plan: Plan, heard: Heeded, most: int) -> Outcome:
     kept: dict[str, Expression] = {}
     declined = []
     for aspects, found in plan.items():
         if isinstance(found, str):
             declined.append(Declined(aspects, found))
             continue
-        bare = not aspects and not speaking.beams
-        if bare and any(Aspect.LOCATION not in e.aspects for e in kept.values()):
-            continue  # The noun alone is said only where nothing but place sets the object apart.
         passed = [
             Expression(p.text, aspects, p.belief * chance)
             for p in found
             if isinstance(chance := heard[target, p.text], float)
         ]
         kept |= {e.text: e for e in passed[:most] if e.text not in kept}
-        if not passed and not bare and isinstance(rival := heard[target, found[0].text], Region):
+        if not passed and isinstance(rival := heard[target, found[0].text], Region):
             reason = f'the listener could take "{found[0].text}" for {listed([rival])}'
             declined.append(Declined(aspects, reason))
     return list(kept.values()), declined

@@ -19,6 +19,7 @@ SURE = 0.8
 SURE_OF_FAMILY = 0.9
 RIVAL_BELIEF = 0.25
 LARGER = 1.8  # In area.
+FAR_LARGER = 4
 TALLER = 1.25
 _EDGE = 0.01  # A box this near the picture's edge may be cut off,
 _HIDDEN = 0.25  # and one that another covers this much may be partly hidden.
@@ -54,8 +55,12 @@ def sizes(group: Group, target: Region, rivals: Sequence[Region]) -> list[Claim]
         return []
     person = nouns.is_person(group.noun)
     exceeds = _taller if person else _larger
-    # A box understates an object that does not fully show, so the lesser one must.
-    if all(exceeds(target.box, rival.box) and _whole(group, rival) for rival in rivals):
+    # A box understates an object that does not fully show, so the lesser one must, or be tiny.
+    if all(
+        exceeds(target.box, rival.box)
+        and (_whole(group, rival) or target.box.area >= FAR_LARGER * rival.box.area)
+        for rival in rivals
+    ):
         stem = "tall" if person else "larg"
     elif all(exceeds(rival.box, target.box) for rival in rivals) and _whole(group, target):
         stem = "short" if person else "small"
