@@ -1,0 +1,77 @@
+"""Measure how often an object without a box spoils a phrase of place, with and without the guard.
+
+    python benchmarks/unboxed.py DATASET
+
+DATASET is a COCO file or its folder. In each image, one box that has a rival is hidden from the
+speaker. A phrase about its class is spoilt if, with the box put back, it no longer leads to its
+object alone. The last row hides nothing, and takes the detector's word for what has no box.
+"""
+
+import argparse
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.progress import track
+
+from deixis import Aspect, Soundness
+from deixis.cli.options import library
+from deixis.core.options import DEFAULT_MODEL
+from deixis.core.records import Region
+from deixis.core.speaking import Speaking
+from deixis.data.coco import read_coco
+from deixis.evaluation.probes import same_class
+from deixis.evaluation.statistics import Mean, Sample
+from deixis.methods.audit import audit
+from deixis.methods.gallery import Gallery
+from deixis.methods.proposals import Proposals
+from deixis.methods.speaker import search
+from deixis.methods.speaker.group import is_placeable
+
+
+def spoilt(
+    gallery: Gallery,
+    boxed: Sequence[Region],
+    found: Sequence[Region],
+    missing: Sequence[Region],
+    label: str | None = None,
+) -> list[bool]:
+    """For each phrase about `label` (by default any), said knowing of `found` but not `missing`."""
+    described = search.describe(gallery, [*boxed, *found], Speaking((Aspect.LOCATION,)), len(boxed))
+    said = [
+        (expression.text, index)
+        for index, description in enumerate(described)
+        for expression in description.expressions
+        if label in (None, description.label)
+    ]
+    before, after = (audit(gallery, said, [*boxed, *more]) for more in ((), missing))
+    return [a.verdict is Soundness.OK is not b.verdict for a, b in zip(before, after, strict=True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path)
+    scenes = read_coco(parser.parse_args().dataset).scenes
+    models = library(DEFAULT_MODEL, None, None, None)
+    rows: dict[str, list[tuple[str, bool]]] = {}
+    for scene in track(scenes):
+        opened = scene.open()
+        gallery, proposals = Gallery(opened.image, models.engine), Proposals(opened.image, models)
+        regions, results = opened.regions, {}
+        rivals = [r for r in regions if is_placeable(r) and len(same_class(regions, r.id)) > 1]
+        if rivals:
+            hidden = random.Random(scene.name).choice(rivals)
+            rest = [region for region in regions if region != hidden]
+            for name, found in (("--no-detect", []), ("default", proposals.unboxed(rest))):
+                results[f"One box hidden, {name}"] = spoilt(gallery, rest, found, [hidden], hidden.label)
+        results["As annotated, --no-detect"] = spoilt(gallery, regions, [], proposals.unboxed(regions))
+        for name, outcomes in results.items():
+            rows.setdefault(name, []).extend((scene.name, outcome) for outcome in outcomes)
+    print("| | Phrases | Spoilt, in percent |\n|---|---|---|")
+    for name, row in sorted(rows.items(), reverse=True):
+        images, outcomes = zip(*row, strict=True)
+        print(f"| {name} | {len(row)} | {Sample(images).estimate(Mean(outcomes))} |")
+
+
+if __name__ == "__main__":
+    main()
