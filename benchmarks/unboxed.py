@@ -63,8 +63,12 @@ def main() -> None:
             hidden = random.Random(scene.name).choice(rivals)
             rest = [region for region in regions if region != hidden]
             for name, found in (("--no-detect", []), ("default", proposals.unboxed(rest))):
-                results[f"One box hidden, {name}"] = spoilt(gallery, rest, found, [hidden], hidden.label)
-        results["As annotated, --no-detect"] = spoilt(gallery, regions, [], proposals.unboxed(regions))
+                results[f"One box hidden, {name}"] = spoilt(
+                    gallery, rest, found, [hidden], hidden.label
+                )
+        results["As annotated, --no-detect"] = spoilt(
+            gallery, regions, [], proposals.unboxed(regions)
+        )
         for name, outcomes in results.items():
             rows.setdefault(name, []).extend((scene.name, outcome) for outcome in outcomes)
     print("| | Phrases | Spoilt, in percent |\n|---|---|---|")

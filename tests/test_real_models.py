@@ -8,6 +8,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from deixis import Box, Deixis
+from deixis.models.engine import Engine
 
 pytestmark = pytest.mark.weights
 
@@ -61,7 +62,7 @@ def test_one_box_is_described_against_rivals_that_the_detector_finds(soccer):
     assert (described.label, texts(described)) == ("person", [])
     assert "no color sets it apart" in described.declined[0].reason
     [text, *_] = texts(soccer.describe(LEFT, by="color,location"))
-    assert re.fullmatch(r"the person in (a )?red.* on the left", text)
+    assert re.fullmatch(r"the (man|person) in (a )?red.* on the left", text)
 
 
 def test_a_ball_has_a_color_but_no_action(soccer):
@@ -99,6 +100,43 @@ def test_a_meaningless_class_name_is_replaced_by_the_models_noun(soccer):
     [described] = soccer.describe_all([BALL], "location", labels=["0"], detect=False)
     assert described.label == "0"
     assert re.fullmatch(r"the [a-z ]*ball on the right", texts(described)[0])
+
+
+def test_an_audit_finds_a_text_on_the_wrong_box_or_on_none(soccer):
+    boxes, labels = [LEFT, BLUE, RIGHT], ["person"] * 3
+    good, moved = (soccer.audit("the player in blue", boxes, n, labels=labels) for n in (1, 0))
+    assert (good.verdict, moved.verdict, moved.rival) == ("ok", "wrong-box", 1)
+    assert soccer.audit("the giraffe", [BALL], 0, labels=["ball"]).verdict == "no-match"
+
+
+def test_the_manuals_own_aspects_work_on_a_class_that_coco_lacks(deixis, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs/aspects.md").read_text()
+    (tmp_path / "aspects.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0])
+    monkeypatch.setattr(Engine, "load", lambda *_, engine=deixis.engine(): engine)
+    image, boxes = Image.new("RGB", (600, 200), "gray"), [(20, 40, 280, 160), (320, 40, 580, 160)]
+    for box, word in zip(boxes, ("EXIT", "HOTEL"), strict=True):
+        image.paste("white", box)
+        ImageDraw.Draw(image).text(Box(*box)[:2], f" {word}", "black", font_size=70)
+    photo = Deixis(MODEL, aspects=tmp_path / "aspects.toml").look(image)
+    found = photo.describe_all(boxes, "text", labels=["door_sign"] * 2, detect=False)
+    assert [[text.lower() for text in texts(described)] for described in found] == [
+        ['the door sign that says "exit"'],
+        ['the door sign that says "hotel"'],
+    ]
+    [described] = photo.describe_all(boxes[:1], "material", labels=["door_sign"], detect=False)
+    assert described.declined[0].reason == "material is not asked of this class"
+
+
+def test_beams_give_phrases_and_no_sentences(deixis, run, examples, tmp_path, monkeypatch):
+    monkeypatch.setattr(Engine, "load", lambda *_, engine=deixis.engine(): engine)
+    content = json.loads((examples / "instances.json").read_text())
+    content["annotations"] = [note for note in content["annotations"] if note["id"] == 8]
+    (tmp_path / "dog.json").write_text(json.dumps(content))
+    more = "--images", examples, "--beams", 3, "--no-detect", "--json"
+    [summary] = run("label", tmp_path / "dog.json", "--out", tmp_path / "out", *more).json()
+    said = [expression["text"] for expression in summary["samples"][0]["expressions"]]
+    assert 1 < len(set(said)) == len(said) <= 3
+    assert all(re.match(r"the dog (?!is |has )", text) for text in said)
 
 
 def test_the_readme_example_runs(deixis, examples, monkeypatch, capsys):

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 
 from deixis.core import views
+from deixis.core.aspects import Aspect
 from deixis.core.records import Region
 from deixis.methods import nouns
 from deixis.methods.speaker.claims import Claim, Finding, Slot
 from deixis.methods.speaker.group import Group, is_speck
+from deixis.methods.tagger import aspects_of
 from deixis.models.engine import Contrast, Decoding, Turn, View
 
 POSTURES = ("standing", "sitting", "lying down", "walking", "running", "jumping", "kneeling")
@@ -121,7 +123,9 @@ def _proposals(group: Group, actors: list[Region], turn: Turn) -> dict[Region, l
     answers = group.gallery.engine.generate([(source, turn) for _, source in requests], _DECODING)
     found: dict[Region, list[str]] = {actor: [] for actor in actors}
     for (actor, _), answer in zip(requests, answers, strict=True):
-        found[actor] += [new for new in activities_in(answer) if new not in found[actor]]
+        for new in activities_in(answer):
+            imagined = Aspect.COLOR in aspects_of(new) and group.colorless
+            found[actor] += [] if imagined or new in found[actor] else [new]
     return found
 
 
