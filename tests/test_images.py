@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from deixis import Box, InputError
-from deixis.core.colors import color_shares, is_monochrome
+from deixis.core.colors import color_shares, is_monochrome, is_mostly_grey
 from deixis.core.images import load_image
 from deixis.core.records import Region
 from deixis.data.scenes import Frame, Scene
@@ -135,3 +135,11 @@ def test_pixels_bear_their_own_color(color):
     image.paste(color, MARK)
     shares = color_shares(image, MARK)
     assert (shares[color], shares["orange"]) == (1, 0)
+
+
+def test_a_grey_photograph_with_one_colored_thing_is_mostly_grey(examples):
+    photo = load_image(examples / "soccer.jpg")
+    grey = photo.convert("L").convert("RGB")
+    grey.paste(photo.crop((55, 203, 338, 778)), (55, 203))
+    drawn = Image.new("RGB", (99, 99), "gray")
+    assert [is_mostly_grey(image) for image in (grey, photo, drawn)] == [True, False, False]

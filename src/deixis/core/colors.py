@@ -53,3 +53,16 @@ def is_monochrome(image: Image.Image) -> bool:
     unexplained = tint - usual[band] / np.bincount(band)[band, None]
     strength, noise = (np.percentile(np.abs(part).max(axis=1), 99) for part in (tint, unexplained))
     return bool(strength < 10 or (strength < 40 and noise < 6))
+
+
+def is_mostly_grey(image: Image.Image) -> bool:
+    """True also of a grey photograph in which one thing was left in color.
+
+    Its middle tones are exactly neutral, as real walls never are, and of many shades, as a drawn
+    background is not.
+    """
+    sample = image.resize((128, 128), Image.Resampling.NEAREST)
+    pixels = np.asarray(sample, dtype=int).reshape(-1, 3)
+    middle = pixels[(pixels.max(axis=1) > 30) & (pixels.min(axis=1) < 225)]
+    neutral = middle[np.ptp(middle, axis=1) <= 2, 0]
+    return len(neutral) >= max(0.6 * len(middle), 0.15 * len(pixels)) and len({*neutral}) >= 64

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from deixis.core.colors import COLORS, color_shares
+from deixis.core.colors import COLORS, color_shares, is_mostly_grey
 from deixis.core.records import Region
 from deixis.methods import nouns
 from deixis.methods.gallery import softmax
@@ -18,6 +18,7 @@ GARMENTS = ("shirt", "t-shirt", "jacket", "coat", "sweater", "hoodie", "dress", 
 # Names that people give to the same color, so that neither sets an object apart from the other.
 _ALIKE = ({"gray", "silver"}, {"brown", "tan"}, {"white", "tan"}, {"white", "silver"})
 
+_NEUTRAL = {"black", "white", "gray", "silver"}
 _TOP = (
     ("What color is the person's top?", "The top is"),
     (CAPTION_PROMPT, f"{STEM} a person wearing a"),
@@ -68,6 +69,8 @@ def find(group: Group) -> dict[Region, Finding]:
             colors += _second_color(group, target, colors[0], pixels[target])
         if {*colors} & {*group.noun.split()}:
             return "its name already tells its color"
+        if {*colors} & _NEUTRAL and is_mostly_grey(image):
+            return "the picture has no colors there"
         if unseen := [color for color in colors if pixels[target][color] < IN_PIXELS]:
             return f"the model says {unseen[0]}, but the box has hardly any {unseen[0]} pixels"
         slot, words = Slot.COLOR, " and ".join(colors)

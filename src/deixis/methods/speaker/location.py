@@ -88,7 +88,8 @@ def places(
             # only the men when the target is a man.
             noticed = [rival for rival in rivals if rival.box.area >= COUNTABLE * target.box.area]
             alike = [rival for rival in rivals if rival.label == target.label]
-            for ends in (sides[:2], sides[2:]) if len(sides) > 2 else (sides,):
+            column = not grounded and all(_stacked(target.box, rival.box) for rival in rivals)
+            for ends in (sides[:2], sides[2:]) if column else (sides[:2],):
                 counts = {_counted(target, some, size, ends) for some in (rivals, noticed, alike)}
                 if len(counts) == 1 and (count := counts.pop()):
                     claims.append(count)
@@ -131,6 +132,12 @@ def _extremes(
         elif all(o.centre - span.centre >= STACKED * (o.length + span.length) / 2 for o in rest):
             words = {"top": ("upper", "topmost"), "bottom": ("lower", "lowest")}
             yield Claim.of(Slot.ORDER, words[side][len(rest) > 1])
+
+
+def _stacked(first: Box, second: Box) -> bool:
+    """One is straight above the other, and not a little behind it."""
+    apart = first.overlap(second) <= 0.1 * min(first.area, second.area)
+    return apart and abs(first.cx - second.cx) <= min(first.width, second.width) / 2
 
 
 def _counted(
