@@ -154,8 +154,9 @@ def test_no_text_is_given_to_two_objects(drawn):
     [
         ("cup", (20, 20, 200, 200), (300, 20, 380, 100), ["the larger cup", "the smaller cup"]),
         ("cup", (20, 20, 120, 120), (300, 20, 390, 110), []),
-        ("cup", (20, 20, 200, 200), (560, 20, 640, 100), []),  # Cut off by the edge.
-        ("cup", (20, 20, 200, 200), (150, 20, 230, 100), []),  # Perhaps behind the other.
+        ("cup", (20, 20, 200, 200), (540, 20, 640, 120), []),  # Cut off by the edge.
+        ("cup", (20, 20, 200, 200), (150, 20, 250, 120), []),  # Perhaps behind the other.
+        ("cup", (20, 20, 200, 200), (580, 20, 640, 80), ["the larger cup"]),
         ("man", (20, 20, 120, 400), (300, 150, 380, 400), ["the taller man", "the shorter man"]),
         ("man", (20, 20, 120, 400), (300, 50, 340, 200), []),  # Farther away, not shorter.
     ],

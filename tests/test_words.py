@@ -39,6 +39,7 @@ def test_words_of_place_become_cues(text, cues, rest):
         "man to the left of the bus",
         "zebra facing right",
         "girl in a red top",
+        "black tank top",
         "cake with cherries on top",
         "the chair right behind the cat",
         "man holding a large pizza",

@@ -14,6 +14,9 @@ from deixis.methods.landmarks import Finder, nothing
 # Nats against a box whose class the text does not name, when it names another box's. They rule
 # nothing out, since people call a man "the red umbrella" and a cup "the glass".
 _OTHER_CLASS = 2.0
+# A noun that the model cannot see is often slang or a slip ("the chick", "right gy"). So that such
+# texts do not fill the top of the list, it leaves a box at least this share of its probability.
+_SLANG = 0.1
 
 
 def audit(
@@ -78,7 +81,7 @@ def _judged(
         finding = Soundness.WRONG_BOX
     else:
         finding = Soundness.AMBIGUOUS
-    suspicion = 1 - float(chances[own]) * min(present / listener.PRESENT, 1)
+    suspicion = 1 - float(chances[own]) * float(np.clip(present / listener.PRESENT, _SLANG, 1))
     rival = None
     if len(indices) > 1 and finding in (Soundness.WRONG_BOX, Soundness.AMBIGUOUS):
         rival = indices[max((i for i in range(len(indices)) if i != own), key=chances.__getitem__)]

@@ -39,7 +39,7 @@ class Weights(NamedTuple):
     size: float
 
 
-WEIGHTS = Weights(0.48, 0.68, 0.2, 1.15, 5.08, 0.47, 1.78, 3.01)
+WEIGHTS = Weights(0.48, 0.69, 0.19, 1.15, 5.05, 0.45, 1.36, 3.02)
 _CROP, _YES, _CONTRAST, _PIXELS, _LEAN, _ORDER, _RELATION, _SIZE = range(len(WEIGHTS))
 
 

@@ -105,7 +105,7 @@ _IDIOMS = {
 # The same words, said of a part, a garment, a gaze or another object.
 _BEFORE = re.compile(
     r"(\b(his|her|its|their|facing|faces|looking|looks|pointing|turned|turning|leaning|heading"
-    r"|with|w|not|number|jersey)|'s) $"
+    r"|with|w|not|number|jersey|tank)|'s) $"
 )
 _AFTER = re.compile(
     r" (turned|aged|hand|handed|arm|shoulder|foot|leg|legs|paw|paws|ear|eye|wheel|pocket)\b"
