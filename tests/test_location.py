@@ -131,13 +131,20 @@ def test_far_rivals_are_ruled_out_by_saying_so():
     ]
 
 
-def test_a_lone_landmark_places_what_nothing_else_does():
+def test_a_lone_landmark_places_the_one_object_beside_it():
     cups = [Region(1, Box(300, 200, 340, 260), "cup"), *row(10, 580), *row(280, top=20)]
     laptop = Region(9, Box(345, 160, 480, 260), "laptop")
     cups.append(Region(2, Box(290, 400, 350, 460), "cup"))
-    assert said([*cups, laptop])[0] == "the cup next to the laptop"
-    assert "laptop" not in said([*cups, laptop, *row(200, top=20, label="laptop")])[0]
-    assert "laptop" not in said([*cups, laptop, *row(485)])[0]
+
+    def placed(*more):
+        [described] = search.describe(
+            BLANK, [*cups, laptop, *more], Speaking((Aspect.LOCATION,)), 1
+        )
+        return "the cup next to the laptop" in [e.text for e in described.expressions]
+
+    assert placed()
+    assert not placed(*row(200, top=20, label="laptop"))
+    assert not placed(*row(485))
 
 
 @given(st.lists(boxes(200), min_size=2, max_size=7))
