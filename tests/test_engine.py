@@ -1,5 +1,6 @@
 """The batched, cached engine against the naive reference, on every family."""
 
+import string
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -82,12 +83,12 @@ def test_greedy_generation_matches_the_reference(family, cutoff, budget):
     ]
 
 
-STOP = "abcdefghijklmnopqrstuvwxyz"[::2]
+STOP = string.ascii_letters[::2] + string.digits
 
 
 def test_beam_search_matches_the_reference(family):
-    got = family.engine.beams(family.views[0], TURNS[0], 3, Decoding(8, stop=STOP))
-    expected = reference.beams(*family.pair, TURNS[0], family.pictures[0], 3, 8, STOP)
+    got = family.engine.beams(family.views[0], TURNS[0], 3, Decoding(20, stop=STOP))
+    expected = reference.beams(*family.pair, TURNS[0], family.pictures[0], 3, 20, STOP)
     assert got
     assert [text for text, _ in got] == [text for text, _ in expected]
     assert [total for _, total in got] == pytest.approx([total for _, total in expected], abs=1e-3)

@@ -111,7 +111,8 @@ def test_an_audit_finds_a_text_on_the_wrong_box_or_on_none(soccer):
 
 def test_the_manuals_own_aspects_work_on_a_class_that_coco_lacks(deixis, tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs/aspects.md").read_text()
-    (tmp_path / "aspects.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0])
+    gated = '[gated]\nquestion = "What is written here?"\nrequires = "Is this a giraffe?"'
+    (tmp_path / "aspects.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0] + gated)
     monkeypatch.setattr(Engine, "load", lambda *_, engine=deixis.engine(): engine)
     image, boxes = Image.new("RGB", (600, 200), "gray"), [(20, 40, 280, 160), (320, 40, 580, 160)]
     for box, word in zip(boxes, ("EXIT", "HOTEL"), strict=True):
@@ -123,8 +124,9 @@ def test_the_manuals_own_aspects_work_on_a_class_that_coco_lacks(deixis, tmp_pat
         ['the door sign that says "exit"'],
         ['the door sign that says "hotel"'],
     ]
-    [described] = photo.describe_all(boxes[:1], "material", labels=["door_sign"], detect=False)
-    assert described.declined[0].reason == "material is not asked of this class"
+    for aspect, reason in (("material", "not asked of this class"), ("gated", "sure of no gated")):
+        [described] = photo.describe_all(boxes[1:], aspect, labels=["door_sign"], detect=False)
+        assert reason in described.declined[0].reason
 
 
 def test_beams_give_phrases_and_no_sentences(deixis, run, examples, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ SURE = 0.8  # The model's belief in one choice against the others,
 SURE_OF_WORDS = 0.4  # or in a free answer against all else that it could say.
 RIVAL_BELIEF = 0.12
 RIVAL_WORDS = 0.03
-REQUIRED = 0.8
+REQUIRED = 0.5
 MAX_WORDS = 4
 _DECODING = Decoding(max_tokens=12, stop=".,\n")
 _NO_ANSWER = re.compile(r"^(no|not|none|nothing|unknown|unanswerable)\b", re.IGNORECASE)
