@@ -113,7 +113,8 @@ def test_the_manuals_own_aspects_work_on_a_class_that_coco_lacks(deixis, tmp_pat
     page = (Path(__file__).parents[1] / "docs/aspects.md").read_text()
     gated = '[gated]\nquestion = "What is written here?"\nrequires = "Is this a giraffe?"'
     (tmp_path / "aspects.toml").write_text(re.findall(r"```toml\n(.*?)```", page, re.S)[0] + gated)
-    monkeypatch.setattr(Engine, "load", lambda *_, engine=deixis.engine(): engine)
+    engine = deixis.engine()
+    monkeypatch.setattr(Engine, "load", lambda *_: engine)
     image, boxes = Image.new("RGB", (600, 200), "gray"), [(20, 40, 280, 160), (320, 40, 580, 160)]
     for box, word in zip(boxes, ("EXIT", "HOTEL"), strict=True):
         image.paste("white", box)
@@ -130,7 +131,8 @@ def test_the_manuals_own_aspects_work_on_a_class_that_coco_lacks(deixis, tmp_pat
 
 
 def test_beams_give_phrases_and_no_sentences(deixis, run, examples, tmp_path, monkeypatch):
-    monkeypatch.setattr(Engine, "load", lambda *_, engine=deixis.engine(): engine)
+    engine = deixis.engine()
+    monkeypatch.setattr(Engine, "load", lambda *_: engine)
     content = json.loads((examples / "instances.json").read_text())
     content["annotations"] = [note for note in content["annotations"] if note["id"] == 8]
     (tmp_path / "dog.json").write_text(json.dumps(content))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from deixis.core.aspects import Aspect
 from deixis.core.errors import InputError, ModelError, cause
 from deixis.core.limits import check_count
 from deixis.core.records import ObjectId, Region
@@ -82,6 +83,8 @@ class LabelRun:
             (r.id, r.label, r.box.to_list()) for r in regions
         ]:
             return []
+        if self._speaking.by != (Aspect.LOCATION,):
+            self._models.engine()  # Loading it is the peak in memory, so the detector comes after.
         unboxed = Proposals(image, self._models).unboxed(regions) if self._detect else []
         gallery = Gallery(image, self._models.engine)
         described = search.describe(gallery, [*regions, *unboxed], self._speaking, len(regions))

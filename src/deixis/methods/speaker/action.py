@@ -139,6 +139,7 @@ def _holdings(group: Group, actor: Region) -> list[str]:
         and not region.crowd
         and region.box.area < box.area / 4
         and region.box.overlap(box) >= region.box.area / 2
+        and region.box.cy < box.y1 + 0.8 * box.height  # What is lower lies at the feet.
         and not nouns.kinds(str(region.label)) & _NOT_HELD
     ]
     names = [str(region.label) for region in sorted(held, key=lambda r: -r.box.area)]
