@@ -1,9 +1,10 @@
 """`Photo`, which holds one image's views, and the jobs that hang off it."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from PIL import Image
 
@@ -30,6 +31,7 @@ from deixis.core.options import (
     Reduce,
     Scoring,
     Variant,
+    refuse_beside_grounder,
 )
 from deixis.core.records import Audited, Candidate, Description, Descriptions, Located, Region
 from deixis.core.speaking import Speaking
@@ -84,17 +86,18 @@ class Photo:
         equation: int = 2,
         alpha: float = 1.0,
         noun: str | None = None,
+        grounder: str | os.PathLike[str] | None = None,
     ) -> Located:
         """The box that `text` refers to, among `boxes` or else among detected ones.
 
         `labels`, one for each box, rule out boxes of other classes. `method="crg"` ranks by
         Contrastive Region Guidance alone, with the paper's `equation` 2 or 3 and strength `alpha`;
         "overlay" and "detector" are the paper's baselines. `noun` is what the detector looks for,
-        by default the text's head noun.
+        by default the text's head noun. `grounder` is a checkpoint of `deixis train grounder`,
+        which then chooses in place of the listener.
         """
-        return self.locate_all(
-            [text], boxes, labels=labels, method=method, equation=equation, alpha=alpha, noun=noun
-        )[0]
+        how: dict[str, Any] = {"method": method, "equation": equation, "alpha": alpha, "noun": noun}
+        return self.locate_all([text], boxes, labels=labels, grounder=grounder, **how)[0]
 
     def locate_all(
         self,
@@ -106,6 +109,7 @@ class Photo:
         equation: int = 2,
         alpha: float = 1.0,
         noun: str | None = None,
+        grounder: str | os.PathLike[str] | None = None,
     ) -> list[Located]:
         """Like `locate` for each text, and faster."""
         checked = [check_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
@@ -114,6 +118,15 @@ class Photo:
             check_regions(boxes, labels, self.image.size),
         )
         noun = noun and check_text(noun)
+        if grounder is not None:
+            refuse_beside_grounder(ranking, noun)
+            trained = self._models.grounder(str(grounder))
+            regions = (
+                self._proposals.everything() if given is None and not trained.proposes else given
+            )
+            return [
+                *map(self._drawable, listener.by_grounder(trained, self.image, checked, regions))
+            ]
         together: dict[tuple[Region, ...], list[str]] = {}
         for text in checked:
             regions = self._proposals.candidates(text, noun) if given is None else given

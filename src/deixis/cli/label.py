@@ -88,7 +88,7 @@ def label(
     custom = options.custom_aspects(aspect_file)
     weighed = parse_weights(weights, names_with(custom)) if weights else ()
     aspects = options.aspects(by, custom)
-    speaker, spoken_by = options.pinned_speaker(speaker)
+    speaker, spoken_by = options.pinned("speaker", speaker)
     speaking = Speaking(aspects, custom, sample, weighed, seed, beams, class_names, speaker)
     running.check_cluster(workers, scheduler)
     if workers or scheduler:  # They may have another working folder.

@@ -11,7 +11,7 @@ from deixis.cli.output import places, save_drawing, say, show, show_json
 from deixis.core.errors import InputError
 from deixis.core.images import load_image
 from deixis.core.limits import MAX_CAPTION, check_regions, check_text
-from deixis.core.options import DEFAULT_MODEL, Method, Ranking
+from deixis.core.options import DEFAULT_MODEL, Method, Ranking, refuse_beside_grounder
 from deixis.data.requests import LocateRequest, read_requests
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def locate(
     method: RankBy = "combined",
     equation: Equation = 2,
     alpha: Alpha = 1.0,
+    grounder: options.Grounder = None,
     detail: options.Detail = False,
     requests: options.Batch = None,
     images: options.BatchImages = None,
@@ -56,7 +57,11 @@ def locate(
 
     Example: deixis locate soccer.jpg "the player in blue"
     """
-    settings = {**asdict(Ranking(method, equation, alpha)), "noun": noun}
+    settings = {**asdict(ranking := Ranking(method, equation, alpha)), "noun": noun}
+    if grounder:
+        refuse_beside_grounder(ranking, noun)
+    grounder, chosen_by = options.pinned("grounder", grounder)
+    recorded, settings = settings | chosen_by, settings | {"grounder": grounder}
     if requests is not None:
 
         def answer(photo: "Photo", asked: LocateRequest) -> batch.Result:
@@ -73,7 +78,7 @@ def locate(
         batch.refuse_beside_batch(image, boxes, labels, save)
         lines = read_requests(requests, LocateRequest, images)
         job = batch.Batch(
-            "locate", settings, out, model, detector, device, dtype, detail=detail, ahead=ahead
+            "locate", recorded, out, model, detector, device, dtype, detail=detail, ahead=ahead
         )
         return batch.run(job, lines, answer)
     batch.refuse_without_batch(out)

@@ -135,6 +135,10 @@ AspectFile = Annotated[
 ClassNames = Annotated[
     bool, typer.Option("--class-names", help="Never call a person a man, woman, boy or girl.")
 ]
+Grounder = Annotated[
+    str | None,
+    typer.Option(metavar="MODEL", help="Have a checkpoint of `train grounder` choose the box."),
+]
 Speaker = Annotated[
     str | None,
     typer.Option(
@@ -204,13 +208,14 @@ def pinned_library(
     return models, identity.settings()
 
 
-def pinned_speaker(name: str | None) -> tuple[str | None, dict[str, str | None]]:
+def pinned(role: str, name: str | None) -> tuple[str | None, dict[str, str | None]]:
+    """A further model's lasting name, and the settings that record it."""
     if name is None:
         return None, {}
     from deixis.models.revisions import identify
 
     identity = identify(name)
-    return identity.pinned, {"speaker": identity.model, "speaker_revision": identity.revision}
+    return identity.pinned, {role: identity.model, f"{role}_revision": identity.revision}
 
 
 def start(

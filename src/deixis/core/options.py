@@ -45,6 +45,11 @@ class Ranking:
             raise InputError("equation and alpha belong to CRG alone; add --method crg")
 
 
+def refuse_beside_grounder(ranking: Ranking, noun: str | None) -> None:
+    if noun or ranking != Ranking():
+        raise InputError("a grounder chooses by itself; leave --method and --noun out")
+
+
 @dataclass(frozen=True)
 class Asking:
     method: Variant = "auto"

@@ -10,6 +10,7 @@ import numpy as np
 
 from deixis.core import views
 from deixis.core.aspects import Aspect
+from deixis.core.boxes import Size
 from deixis.core.limits import check_count
 from deixis.core.records import Description, ObjectId, Region
 from deixis.core.speaking import Speaking
@@ -59,15 +60,13 @@ def _region(look: Look, item: Target) -> Region:
     return next(region for region in look.regions if region.id == item.target)
 
 
-def _plainly(look: Look, region: Region) -> str:
-    place = ("on left", "in middle", "on right")[
-        min(int(3 * region.box.cx / look.gallery.image.width), 2)
-    ]
+def plainly(region: Region, size: Size) -> str:
+    place = ("on left", "in middle", "on right")[min(int(3 * region.box.cx / size[0]), 2)]
     return f"{nouns.spoken(region.label) or 'thing'} {place}"
 
 
 def _template(look: Look, item: Target) -> Result:
-    text = _plainly(look, _region(look, item))
+    text = plainly(_region(look, item), look.gallery.image.size)
     return {"text": text, "expressions": [{"text": text, "aspects": [Aspect.LOCATION]}]}
 
 
@@ -94,7 +93,7 @@ def _speak(speaking: Speaking, detect: bool, look: Look, item: Target) -> Result
             look.speaker(speaking.speaker), look.gallery.image, [region.box], [[()]]
         )
     return {
-        "text": next(iter(texts), _plainly(look, region)),
+        "text": next(iter(texts), plainly(region, look.gallery.image.size)),
         **result,
         "small": not is_visible(region),
     }

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image
 
 from deixis.core.errors import InputError
 from deixis.core.options import Ranking
@@ -12,6 +13,7 @@ from deixis.methods.evidence import Heard
 from deixis.methods.gallery import Gallery, softmax
 from deixis.methods.geometry import Floats
 from deixis.methods.landmarks import Finder, nothing
+from deixis.models.grounders import Grounder
 
 # The best box is found when it is this many times as likely as the next,
 CLEAR_LEAD = 2.0
@@ -40,10 +42,7 @@ def locate_all(
     if ranking.method == "combined":
         findings = _by_all_evidence(gallery, texts, regions, find)
     else:
-        findings = [
-            (own, Verdict.FOUND if leads(own, int(own.argmax())) else Verdict.AMBIGUOUS)
-            for own in _by_the_paper(gallery, texts, regions, ranking)
-        ]
+        findings = [(own, _clarity(own)) for own in _by_the_paper(gallery, texts, regions, ranking)]
 
     def candidates(chances: Floats) -> tuple[Candidate, ...]:
         pairs = zip(regions, chances.tolist(), strict=True)
@@ -51,6 +50,23 @@ def locate_all(
 
     pairs = zip(texts, findings, strict=True)
     return [Located(text, verdict, candidates(chances)) for text, (chances, verdict) in pairs]
+
+
+def by_grounder(
+    grounder: Grounder, image: Image.Image, texts: Sequence[str], regions: Sequence[Region] | None
+) -> list[Located]:
+    """It has only learnt to choose, so it calls a text absent only where there is no box."""
+
+    def verdict(candidates: Sequence[Candidate]) -> Verdict:
+        chances = np.array([candidate.probability for candidate in candidates])
+        return _clarity(chances) if candidates else Verdict.ABSENT
+
+    ranked = zip(texts, grounder.rank(image, texts, regions), strict=True)
+    return [Located(text, verdict(own), tuple(own)) for text, own in ranked]
+
+
+def _clarity(chances: Floats) -> Verdict:
+    return Verdict.FOUND if leads(chances, int(chances.argmax())) else Verdict.AMBIGUOUS
 
 
 def head_of(text: str) -> str:

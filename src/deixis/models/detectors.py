@@ -27,7 +27,7 @@ from deixis.models.pages import return_free_memory
 # DETR's softmax scores crowd near 1. The threshold for phrases is the CRG paper's.
 CLASS_THRESHOLD = 0.7
 PHRASE_THRESHOLD = 0.3
-_SAME_OBJECT = 0.7
+SAME_OBJECT = 0.7
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ class Detection:
     box: Box
     label: str
     score: float
+
+
+def one_phrase(text: str) -> str:
+    """Grounding DINO would split it at "." and "?"."""
+    return re.sub(r"[.?]", " ", text.lower()).strip()
 
 
 class _Rescaling(torch.nn.Module):
@@ -84,8 +89,7 @@ class Detector:
         sizes = [(image.height, image.width)]
         with self._lock, torch.inference_mode():
             if self.takes_phrases:
-                # Grounding DINO would split the phrase at "." and "?".
-                text = [[re.sub(r"[.?]", " ", phrase.lower()).strip()]]
+                text = [[one_phrase(phrase)]]
                 inputs = self._processor(images=picture, text=text, return_tensors="pt")
                 found = self._processor.post_process_grounded_object_detection(
                     self._run(inputs), threshold=PHRASE_THRESHOLD, target_sizes=sizes
@@ -98,7 +102,7 @@ class Detector:
                 )[0]
                 names = [self._model.config.id2label[n] for n in found["labels"].tolist()]
         groups = torch.tensor([names.index(name) for name in names], dtype=torch.long)
-        kept = batched_nms(found["boxes"].cpu(), found["scores"].cpu(), groups, _SAME_OBJECT)
+        kept = batched_nms(found["boxes"].cpu(), found["scores"].cpu(), groups, SAME_OBJECT)
         frame = Box(0, 0, *image.size)
         detections = [
             Detection(box.clipped(image.size), names[index], float(found["scores"][index]))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from deixis.core.errors import DetectorError
 from deixis.models.detectors import Detector
 from deixis.models.engine import Engine
+from deixis.models.grounders import Grounder, load_grounder
 from deixis.models.segmenter import Segmenter
 from deixis.models.speakers import Speaker, load_speaker
 
@@ -64,6 +65,9 @@ class Library:
 
     def speaker(self, name: str) -> Speaker:
         return self._once("speaker", name, lambda n: load_speaker(n, self.device, self.dtype))
+
+    def grounder(self, name: str) -> Grounder:
+        return self._once("grounder", name, lambda name: load_grounder(name, self.device))
 
     def segmenter(self) -> Segmenter:
         return self._once(

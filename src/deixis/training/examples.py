@@ -1,9 +1,10 @@
-"""A referring dataset as a speaker's examples, with their red boxes and their hard negatives."""
+"""A referring dataset as examples to train on, with a speaker's red boxes and hard negatives."""
 
 import hashlib
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -13,6 +14,7 @@ from deixis.core.aspects import Aspects
 from deixis.core.boxes import Box, Size
 from deixis.core.errors import InputError
 from deixis.core.limits import check_text
+from deixis.core.records import Region
 from deixis.core.redbox import RedBox
 from deixis.data.names import photograph
 from deixis.data.referring import Reference
@@ -28,8 +30,12 @@ class Photograph:
     number: int
     scene: Scene
     size: Size
-    boxes: tuple[Box, ...]
+    regions: tuple[Region, ...]
     examples: list["Example"]
+
+    @cached_property
+    def boxes(self) -> list[Box]:
+        return [region.box for region in self.regions]
 
 
 class Example(NamedTuple):
@@ -62,8 +68,9 @@ def photographs_of(references: Sequence[Reference], problems: list[str]) -> list
         except InputError as error:
             problems.append(f"{name}: {error}")
             continue
-        boxes = dict.fromkeys(region.box for one in placed.values() for region in one.regions)
-        photo = Photograph(len(found), own[0].scene, placed[id(own[0].scene)].size, (*boxes,), [])
+        regions = {region.box: region for one in placed.values() for region in one.regions}
+        size = placed[id(own[0].scene)].size
+        photo = Photograph(len(found), own[0].scene, size, (*regions.values(),), [])
         for reference in own:
             try:
                 box = _box_of(reference, placed[id(reference.scene)])

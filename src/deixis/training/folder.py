@@ -83,6 +83,8 @@ class TrainingFolder:
         shutil.rmtree(draft := self.path / ".draft", ignore_errors=True)
         save(draft)
         for file in draft.iterdir():
+            if file.is_dir():  # A run that was stopped just here has left its own.
+                shutil.rmtree(self.path / file.name, ignore_errors=True)
             file.replace(self.path / file.name)
         draft.rmdir()
         self._plot()

@@ -63,6 +63,10 @@ class Trainer:
         self.main: bool = self.accelerator.is_main_process
         torch.manual_seed(pace.seed)  # For the weights that a recipe adds.
 
+    def tell(self, work: str, done: int, total: int, losses: dict[str, float]) -> None:
+        if self.main:
+            self._tell(work, done, total, losses)
+
     def settings(self) -> dict[str, Any]:
         return {**vars(self.pace), "processes": self.accelerator.num_processes}
 
@@ -100,7 +104,7 @@ class Trainer:
                 if step == steps or time.monotonic() - saved >= SAVE_SECONDS:
                     _save(folder, model, optimizer, accelerator, (stage.number, step))
                     saved = time.monotonic()
-                self._tell(stage.name, step, steps, losses)
+            self.tell(stage.name, step, steps, losses)
         accelerator.wait_for_everyone()
         accelerator.unwrap_model(wrapped, keep_fp32_wrapper=False).eval()
         accelerator.free_memory()

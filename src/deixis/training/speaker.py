@@ -1,30 +1,23 @@
-"""Training a speaker of either kind, and hearing it on the photographs that were held out."""
+"""Training a speaker of either kind."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from transformers import AutoConfig
 
-from deixis.core.aspects import Aspect
-from deixis.core.boxes import Box
 from deixis.core.errors import InputError
 from deixis.core.redbox import RedBox
-from deixis.evaluation.cider import cider
-from deixis.evaluation.statistics import Mean, Sample
-from deixis.methods.speaker.prompted import say
-from deixis.methods.tagger import aspects_of
 from deixis.models.cards import read_card
 from deixis.models.loading import loading, pretrained
 from deixis.models.speakers import Speaker
 from deixis.training import blip, blip_start, lora
-from deixis.training.examples import Example, Photograph
+from deixis.training.examples import Example
 from deixis.training.folder import TrainingFolder
 from deixis.training.loop import Trainer
 
 LORA_EPOCHS, LORA_RATE = 4, 5e-4
-HEARD = 500
-"""Held-out targets, at most."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +27,7 @@ class Base:
     vision: str
     text: str
 
+    @cached_property
     def is_blip(self) -> bool:
         if self.model is None:
             return True
@@ -56,7 +50,7 @@ def train(
     folder: TrainingFolder,
 ) -> Speaker:
     """`given` has what the user set of `blip.Recipe`, with one value or two for each stage."""
-    if base.model is not None and not base.is_blip():
+    if base.model is not None and not base.is_blip:
         if given.keys() - {"epochs", "rates"} or any(len(own) > 1 for own in given.values()):
             raise InputError(
                 f"{base.model} is trained with LoRA, in one stage with one loss; give one number "
@@ -72,25 +66,3 @@ def train(
     if any(size % patch for size in recipe.sizes):
         raise InputError(f"--sizes must be multiples of this model's patch, {patch} pixels")
     return blip.train(examples, start, style, recipe, trainer, folder)
-
-
-def hear(speaker: Speaker, held_out: Sequence[Photograph]) -> dict[str, Any]:
-    """CIDEr-D for the plain prompt, and how often each aspect is there when it is asked for."""
-    asked = [(), *((aspect,) for aspect in Aspect)]
-    said, references, images = list[list[str]](), list[list[str]](), list[int]()
-    for photo in held_out:
-        if len(said) >= HEARD:
-            break
-        targets: dict[Box, list[str]] = {}
-        for example in photo.examples:
-            targets.setdefault(example.box, []).append(example.text)
-        said += say(speaker, photo.scene.open().image, list(targets), [asked] * len(targets))
-        references += targets.values()
-        images += [photo.number] * len(targets)
-    metrics = {"CIDEr-D": Mean(cider([own[0] for own in said], references))}
-    for number, aspect in enumerate(Aspect, 1):
-        metrics[aspect] = Mean([aspect in aspects_of(own[number]) for own in said])
-    sample = Sample(images)
-    estimates = {name: sample.estimate(metric) for name, metric in metrics.items()}
-    heard = {name: estimate and asdict(estimate) for name, estimate in estimates.items()}
-    return {"targets": len(said), "images": len(set(images)), "metrics": heard}

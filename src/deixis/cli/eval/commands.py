@@ -30,7 +30,7 @@ app = typer.Typer(
     no_args_is_help=True,
     help="Measure Deixis, or run a benchmark of the papers.\n\nExample: deixis eval locate refcoco",
 )
-for _own in (referring.locate, referring.describe, referring.audit):
+for _own in (referring.locate, referring.describe, referring.audit, referring.grounder):
     app.command()(_own)
 
 Dataset = Annotated[

@@ -43,6 +43,31 @@ def locate(
         evaluate(run, probes.probed(data), lambda _: locate.task(), detects=False)
 
 
+def grounder(
+    dataset: options.Referring,
+    model: Annotated[
+        str, typer.Option(help="The folder of `train grounder`, or a Grounding DINO.")
+    ],
+    splits: options.Splits = None,
+    images: options.Images = None,
+    out: options.EvalOut = None,
+    limit: options.Limit = None,
+    skip: options.Skip = 0,
+    as_json: options.Json = False,
+    device: options.Device = None,
+) -> None:
+    """A trained grounder's accuracy, by subset and by aspect.
+
+    Example: deixis eval grounder refcoco --model grounder
+    """
+    data = read_among_objects(dataset, images, options.named(splits))
+    run = Run("grounder", out, limit, skip, as_json, model, None, device, None)
+    from deixis.evaluation.grounder import task
+
+    trained = options.library(model, None, device, None).grounder(model)
+    evaluate(run, data, lambda _: task(trained), detects=False)
+
+
 def audit(
     dataset: options.Referring,
     splits: options.Splits = None,
@@ -99,7 +124,7 @@ def describe(
     from deixis.evaluation import describe
 
     judge = options.library(round_trip, None, device, dtype).engine if round_trip else None
-    speaker, spoken_by = options.pinned_speaker(speaker)
+    speaker, spoken_by = options.pinned("speaker", speaker)
     speaking = Speaking(class_names=class_names, speaker=speaker)
     evaluate(
         run,

@@ -49,7 +49,7 @@ def describe(
         else:
             proposer = Proposer(group, speaking)
             plans = {t: _plan(proposer, group, t, speaking) for t in (*group.targets, *group.small)}
-        heard = _listen(group, plans)
+        heard = listen(group, plans)
         most = speaking.beams or (1 if speaking.sample else KEPT)
         outcomes |= {t: _outcome(t, plan, heard, most) for t, plan in plans.items()}
 
@@ -98,7 +98,7 @@ def _plan(proposer: Proposer, group: Group, target: Region, speaking: Speaking) 
     return plan
 
 
-def _listen(group: Group, plans: dict[Region, Plan]) -> Heeded:
+def listen(group: Group, plans: dict[Region, Plan]) -> Heeded:
     """All the group's texts at once. Those of small objects are about place, and need no model."""
     heeded: Heeded = {}
     boxed = [member for member in group.members if not member.crowd]

@@ -1,0 +1,151 @@
+"""Synthetic expressions in each way that `grounding.py` compares, from one encoding of each view.
+
+    python benchmarks/synthetic.py COCO --out DIR [--speaker CHECKPOINT]
+
+Each way gets a folder in DIR that reads as the output of `label`. A stopped run goes on.
+"""
+
+import argparse
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from deixis.core.aspects import Aspect
+from deixis.core.boxes import Box
+from deixis.core.options import DEFAULT_MODEL, DEFAULT_SEGMENTER
+from deixis.core.records import Description, Region
+from deixis.core.speaking import Speaking
+from deixis.core.visibility import is_placeable
+from deixis.data.datasets.recognise import read_dataset
+from deixis.data.labelled import EXPRESSIONS
+from deixis.data.scenes import Scene
+from deixis.evaluation.describe import plainly
+from deixis.methods.gallery import Gallery
+from deixis.methods.proposals import Proposals
+from deixis.methods.speaker import beams, prompted, search
+from deixis.methods.speaker.group import Group, groups, with_nouns
+from deixis.methods.speaker.proposer import Plan
+from deixis.models.library import Library
+from deixis.models.loading import quieten_libraries
+
+BEAMS = 3
+MIN_SIDE = 64
+"""In pixels, of the objects that beams and the trained speaker describe."""
+ASKED = (), (Aspect.COLOR,), (Aspect.LOCATION,)
+_TURNED_DOWN = re.compile(r'(?:the listener could take )?"(.+?)" (?:for|fits another) ')
+
+Said = dict[Region, list[str]]
+
+
+class Ways:
+    """What each way says of one photograph."""
+
+    def __init__(self, scene: Scene, models: Library, speaker: str | None) -> None:
+        self._opened, self._models, self._speaker = scene.open(), models, speaker
+        self._gallery = Gallery(self._opened.image, models.engine)
+        self.regions, self.size = self._opened.regions, self._opened.size
+
+    def checked(self) -> Said:
+        """As `label` does by default."""
+        return {r: [e.text for e in own.expressions] for r, own in self._described.items()}
+
+    def unchecked(self) -> Said:
+        """The same, and the phrases that the listener turned down."""
+        said = self.checked()
+        for region, own in self._described.items():
+            said[region] += [m[1] for d in own.declined if (m := _TURNED_DOWN.match(d.reason))]
+        return said
+
+    def beams(self) -> Said:
+        return {t: list(_texts(plan)) for _, own in self._beams for t, plan in own.items()}
+
+    def checked_beams(self) -> Said:
+        said: Said = {}
+        for group, plans in self._beams:
+            for (target, text), heard in search.listen(group, plans).items():
+                said.setdefault(target, []).extend([text] * isinstance(heard, float))
+        return said
+
+    def templates(self) -> Said:
+        return {r: [plainly(r, self.size)] for r in filter(is_placeable, self.regions)}
+
+    def speaker(self) -> Said:
+        """Unchecked, as in the paper."""
+        targets = _large(self.regions)
+        speaker, boxes = self._models.speaker(str(self._speaker)), [t.box for t in targets]
+        said = prompted.say(speaker, self._opened.image, boxes, [ASKED] * len(boxes))
+        return dict(zip(targets, said, strict=True))
+
+    @cached_property
+    def _scene(self) -> list[Region]:
+        self._models.engine()
+        return [*self.regions, *Proposals(self._opened.image, self._models).unboxed(self.regions)]
+
+    @cached_property
+    def _described(self) -> dict[Region, Description]:
+        found = search.describe(self._gallery, self._scene, Speaking(), len(self.regions))
+        return dict(zip(self.regions, found, strict=True))
+
+    @cached_property
+    def _beams(self) -> list[tuple[Group, dict[Region, Plan]]]:
+        scene = with_nouns(self._gallery, self._scene)
+        targets = _large(scene[: len(self.regions)])
+        found = groups(self._gallery, scene, targets)
+        return [(g, {t: beams.plan(g, t, BEAMS) for t in g.targets}) for g in found]
+
+
+def is_large(box: Box) -> bool:
+    return min(box.width, box.height) >= MIN_SIDE
+
+
+def _large(regions: Sequence[Region]) -> list[Region]:
+    return [region for region in regions if not region.crowd and is_large(region.box)]
+
+
+def _texts(plan: Plan) -> Iterator[str]:
+    return (p.text for found in plan.values() if not isinstance(found, str) for p in found)
+
+
+def _append(file: Path, scene: Scene, ways: Ways, said: Said) -> None:
+    texts = {region.id: list(dict.fromkeys(filter(None, own))) for region, own in said.items()}
+    lines = [
+        {"image": scene.name, "object_id": r.id, "label": r.label, "box": r.box, "crowd": r.crowd}
+        | {"expressions": [{"text": text} for text in texts.get(r.id, ())]}
+        for r in ways.regions
+    ]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("a", encoding="utf-8") as opened:
+        opened.write("".join(json.dumps(line) + "\n" for line in lines))
+
+
+def _done(file: Path) -> set[str]:
+    lines: Sequence[str] = file.read_text("utf-8").splitlines() if file.exists() else []
+    return {json.loads(line)["image"] for line in lines}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--photographs", type=int, default=100)
+    parser.add_argument("--compared", type=int, default=60, help="The last N get the slow ways.")
+    parser.add_argument("--speaker", help="A checkpoint of `train speaker`.")
+    given = parser.parse_args()
+    quieten_libraries()
+    models = Library(DEFAULT_MODEL, None, DEFAULT_SEGMENTER, None, None)
+    scenes = read_dataset(given.dataset).scenes[: given.photographs]
+    for number, scene in enumerate(scenes):
+        ways = Ways(scene, models, given.speaker)
+        todo: list[Callable[[], Said]] = [ways.checked, ways.unchecked, ways.templates]
+        if number >= len(scenes) - given.compared:
+            todo += [ways.beams, ways.checked_beams, *[ways.speaker] * bool(given.speaker)]
+        for way in todo:
+            if scene.name not in _done(file := given.out / way.__name__ / EXPRESSIONS):
+                _append(file, scene, ways, way())
+        print(number + 1, scene.name, flush=True)
+
+
+if __name__ == "__main__":
+    main()

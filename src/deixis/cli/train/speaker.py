@@ -1,0 +1,109 @@
+"""`deixis train speaker`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+import typer
+
+from deixis.cli import options
+from deixis.cli.aspects import tagged
+from deixis.cli.train import options as shared
+from deixis.cli.train.session import training
+from deixis.core.errors import InputError
+from deixis.training.folder import check_free
+
+VIT = "google/vit-base-patch16-224"
+LOSSES = ("generation", "contrastive", "matching")
+
+
+def speaker(
+    dataset: options.Referring,
+    out: shared.Out,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="A BLIP, or a chat model to adapt with LoRA. [default: --vision and --text]"
+        ),
+    ] = None,
+    vision: Annotated[str, typer.Option(help="Without --model: a ViT.")] = VIT,
+    text: Annotated[str, typer.Option(help="Without --model: a BERT.")] = shared.BERT,
+    prompts: Annotated[
+        Literal["annotated", "default", "all"],
+        typer.Option(help="Prompts name each text's aspects, none, or all four."),
+    ] = "annotated",
+    tagger: Annotated[str | None, typer.Option(help="The folder of `train aspects`.")] = None,
+    losses: Annotated[
+        str | None, typer.Option(help=f"BLIP's, in pre-training. [default: {','.join(LOSSES)}]")
+    ] = None,
+    sizes: Annotated[
+        str | None, typer.Option(help="BLIP's two stages'. [default: 224,384]")
+    ] = None,
+    epochs: Annotated[str | None, typer.Option(help="[default: 10,3 for BLIP, 4 for LoRA]")] = None,
+    rate: Annotated[
+        str | None, typer.Option(help="[default: 1e-5,1e-6 for BLIP, 5e-4 for LoRA]")
+    ] = None,
+    batch: Annotated[
+        int | None, typer.Option(min=1, help="[default: 16 texts for BLIP, 2 objects for LoRA]")
+    ] = None,
+    accumulate: shared.Accumulate = 1,
+    splits: shared.Splits = None,
+    hold_out: shared.HoldOut = 0.1,
+    images: options.Images = None,
+    precision: shared.Precision = None,
+    seed: shared.Seed = 0,
+    cpu: shared.Cpu = False,
+    as_json: options.Json = False,
+) -> None:
+    """Teach a model to describe a red box by aspect, for --speaker.
+
+    Example: deixis train speaker refcoco --model HuggingFaceTB/SmolVLM-256M-Instruct --out speaker
+    """
+    given = {
+        "losses": losses and _losses(losses),
+        "sizes": sizes and _numbers("--sizes", sizes, int),
+        "epochs": epochs and _numbers("--epochs", epochs, float),
+        "rates": rate and _numbers("--rate", rate, float),
+    }
+    given = {name: value for name, value in given.items() if value}
+    check_free(out)
+    from deixis.cli.train.held_out import divide, tell_of
+
+    data = divide(dataset, images, splits, hold_out)
+    from deixis.core.redbox import RedBox
+    from deixis.models.loading import quieten_libraries
+    from deixis.training import figures
+    from deixis.training import speaker as recipe
+
+    quieten_libraries()
+    found = tagged([example.text for example in data.examples], tagger, "cpu" if cpu else None)
+    examples = [e._replace(aspects=own) for e, own in zip(data.examples, found, strict=True)]
+    content, base = data._replace(examples=examples).content(), recipe.Base(model, vision, text)
+    pace = batch or (16 if base.is_blip else 2), accumulate, seed, precision
+    settings = {"task": "speaker", **asdict(base), "prompts": prompts, **given}
+    with training(out, settings, content, pace, cpu, data.problems) as (trainer, folder):
+        trained = recipe.train(examples, base, RedBox(prompts=prompts), given, trainer, folder)
+        if trainer.main:
+            heard = figures.of_speaker(trained, data.held_out)
+            tell_of(heard, "target", data.held_out, out, as_json)
+
+
+def _losses(text: str) -> tuple[str, ...]:
+    named = options.named([text])
+    if "generation" not in named or set(named) - set(LOSSES):
+        raise InputError("--losses takes generation, and any of contrastive and matching")
+    return tuple(name for name in LOSSES if name in named)
+
+
+def _numbers(option: str, text: str, kind: Callable[[str], float]) -> tuple[float, ...]:
+    try:
+        numbers = tuple(map(kind, text.split(",")))
+    except ValueError:
+        numbers = ()
+    least = 1 if kind is int else 0
+    if len(numbers) > 2 or not any(numbers) or not all(least <= n < math.inf for n in numbers):
+        raise InputError(
+            f"{option} {text!r:.40} cannot be used; give a number, or one for each stage"
+        )
+    return numbers

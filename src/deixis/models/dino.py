@@ -1,0 +1,77 @@
+"""Grounding DINO as a grounder: the whole expression is one phrase, which has one box."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from PIL import Image
+from torchvision.ops import box_convert, box_iou, nms
+from transformers import AutoConfig, AutoProcessor, GroundingDinoForObjectDetection
+
+from deixis.core import views
+from deixis.core.boxes import Box
+from deixis.core.errors import ModelError
+from deixis.core.records import Candidate, Region
+from deixis.models.cards import read_card
+from deixis.models.detectors import SAME_OBJECT, one_phrase
+from deixis.models.loading import loading, pretrained, weights
+
+_CANDIDATES = 5
+
+
+class Dino:
+    proposes = True
+
+    def __init__(self, model: Any, processor: Any) -> None:
+        self.model, self.processor = model, processor
+        self._lock = threading.Lock()
+
+    @classmethod
+    def load(cls, name: str, device: torch.device) -> "Dino":
+        with loading(name, "name a Grounding DINO, or the folder of `train grounder`"):
+            read_card(name, "grounder")
+            if (kind := pretrained(AutoConfig, name).model_type) != "grounding-dino":
+                raise ModelError(
+                    f"{name} is a {kind} model; name a Grounding DINO, or the folder of "
+                    "`train grounder`"
+                )
+            model = weights(GroundingDinoForObjectDetection, name, dtype=torch.float32)
+            return cls(model.to(device), pretrained(AutoProcessor, name))
+
+    def inputs(self, pictures: Sequence[Image.Image], texts: Sequence[str]) -> Any:
+        options = {"padding": True, "truncation": True, "return_tensors": "pt"}
+        phrases = [f"{one_phrase(text)}." for text in texts]
+        longest = self.model.config.max_text_len
+        return self.processor(images=list(pictures), text=phrases, max_length=longest, **options)
+
+    def rank(
+        self, image: Image.Image, texts: Sequence[str], regions: Sequence[Region] | None
+    ) -> list[list[Candidate]]:
+        picture, ranked = views.whole(image), []
+        for text in texts:
+            with self._lock, torch.inference_mode():
+                inputs = self.inputs([picture], [text]).to(self.model.device)
+                output, [words] = self.model(**inputs), phrase_tokens(inputs)
+            chances = output.logits[0, :, : len(words)][:, words].sigmoid().mean(-1).double().cpu()
+            corners = box_convert(output.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1).cpu()
+            boxes = corners.double() * torch.tensor([*image.size, *image.size])
+            if regions is None:
+                kept = nms(boxes, chances, SAME_OBJECT)[:_CANDIDATES]
+                found = [Region(0, Box(*box).rounded()) for box in boxes[kept].tolist()]
+                scores = chances[kept]
+            else:  # Each given box is as good as the best of the model's own that covers it.
+                found, given = list(regions), torch.tensor([r.box for r in regions]).double()
+                scores = (box_iou(given, boxes) * chances).amax(-1)
+            shares = (scores.clamp(min=1e-12).log().softmax(0)).tolist()
+            ranked.append(
+                [Candidate(r.box, p, r.label) for r, p in zip(found, shares, strict=True)]
+            )
+        return ranked
+
+
+def phrase_tokens(inputs: Any) -> torch.Tensor:
+    """(rows, tokens): True but for [CLS], the full stop, [SEP] and padding."""
+    mask: torch.Tensor = inputs["attention_mask"]
+    place = mask.cumsum(1)
+    return (place > 1) & (place <= (mask.sum(1, keepdim=True) - 2).clamp(min=2)) & mask.bool()

@@ -1,0 +1,29 @@
+"""Models that were trained to find the box of an expression."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from PIL import Image
+
+from deixis.core.records import Candidate, Region
+from deixis.models.cards import read_card
+from deixis.models.dino import Dino
+from deixis.models.hardware import pick_device
+from deixis.models.loading import loading
+from deixis.models.ranker import Ranker
+
+
+class Grounder(Protocol):
+    proposes: bool
+    """Whether it finds boxes of its own."""
+
+    def rank(
+        self, image: Image.Image, texts: Sequence[str], regions: Sequence[Region] | None
+    ) -> list[list[Candidate]]:
+        """For each text, `regions` in their order, or else its own boxes."""
+
+
+def load_grounder(name: str, device: str | None) -> Grounder:
+    with loading(name, "name a Grounding DINO, or the folder of `train grounder`"):
+        light = (read_card(name, "grounder") or {}).get("light")
+        return (Ranker if light else Dino).load(name, pick_device(device))

@@ -1,0 +1,118 @@
+"""Fitting the light grounder, which is a convex problem."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy, pad
+
+from deixis.core.errors import InputError
+from deixis.models.cards import card
+from deixis.models.ranker import BLOCKS, LOOKS, Facts, Head, Ranker, stacked
+from deixis.models.traits import Encoders, Traits, words_of
+from deixis.training.examples import Example, Photograph
+from deixis.training.folder import TrainingFolder
+from deixis.training.loop import Stage, Trainer
+
+RATE, BATCH = 0.05, 128
+STEPS = 300
+"""By default, or one epoch if that is more."""
+KNOWN_WORDS = 4096
+OTHER_CLASSES = 0.3
+"""The weight of choosing among all boxes, beside choosing within the class."""
+SPARSITY, DECAY = 3.0, 0.3
+"""Penalties on a word's weights for each kind of trait, against the loss of all examples."""
+PROMINENCE = 1.0
+_FITTED_ON = 2000
+
+Batch = list[torch.Tensor]
+
+
+class _Loss(nn.Module):
+    def __init__(self, head: Head, examples: int) -> None:
+        super().__init__()
+        self.head, self._examples = head, examples
+
+    def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
+        *facts, others, peers, target, weight = (t.to(self.head.known.device) for t in batch)
+        scores, target = self.head(Facts(*facts)).float(), target[:, 0]
+        among_all, among_peers = (
+            cross_entropy(scores.masked_fill(~rivals, -torch.inf), target, reduction="none")
+            for rivals in (others, peers)
+        )
+        squares = torch.stack([w.square().sum(1) for w in self.head.of_words.split(BLOCKS, 1)])
+        penalty = SPARSITY * (squares + 1e-3).sqrt().sum() + DECAY * squares.sum()
+        return {
+            "ranking": (weight[:, 0] * (among_peers + OTHER_CLASSES * among_all)).mean(),
+            "penalty": (penalty + self.head.of_priors.square().sum()) / self._examples,
+        }
+
+
+def fit(
+    examples: Sequence[Example],
+    encoders: Encoders,
+    traits: Callable[[Photograph], Traits],
+    epochs: float | None,
+    rate: float,
+    trainer: Trainer,
+    folder: TrainingFolder,
+) -> Head:
+    counts = Counter(word for example in examples for word in words_of(example.text))
+    known = encoders.meanings([word for word, _ in counts.most_common(KNOWN_WORDS)])
+    photographs = list(dict.fromkeys(example.photograph for example in examples))
+    head = Head(known, _directions([traits(photo) for photo in photographs[:_FITTED_ON]]))
+    # People speak of what stands out, whereas `label` speaks of everything.
+    sizes = [(e.box.area / e.photograph.size[0] / e.photograph.size[1]) ** 0.5 for e in examples]
+    weights = (own := torch.tensor(sizes) ** PROMINENCE) / own.mean()
+
+    @lru_cache(maxsize=2**13)
+    def row(index: int) -> tuple[torch.Tensor, ...]:
+        photo, box, text, _ = examples[index]
+        boxes, target = traits(photo), torch.tensor([photo.boxes.index(box)])
+        others = (boxes.classes >= 0).index_fill(0, target, True)
+        peers = others & (boxes.classes == boxes.classes[target])
+        facts = head.facts(encoders.meanings_in(text), boxes)
+        return *facts, others, peers, target, weights[index, None]
+
+    def batch_of(indices: Sequence[int], _: random.Random) -> Batch:
+        return stacked([row(index) for index in indices])
+
+    epochs = epochs or max(STEPS * trainer.pace.batch / len(examples), 1)
+    stage = Stage(1, "light grounder", epochs, rate, len(examples), batch_of)
+    trainer.fit(_Loss(head, len(examples)), stage, folder)
+    return head
+
+
+def _directions(photographs: Sequence[Traits]) -> torch.Tensor:
+    """Those in which the boxes of one picture differ most."""
+    spread = torch.cat([own.looks - own.looks.mean(0) for own in photographs]).double()
+    found = torch.linalg.eigh(spread.T @ spread).eigenvectors[:, -LOOKS:].float()
+    return pad(found, (0, LOOKS - found.shape[1]))
+
+
+def train(
+    examples: Sequence[Example],
+    parts: tuple[str, str],
+    epochs: float | None,
+    rate: float,
+    trainer: Trainer,
+    folder: TrainingFolder,
+) -> Ranker:
+    photographs = dict.fromkeys(example.photograph for example in examples)
+    if all(len(photo.regions) == 1 for photo in photographs):
+        raise InputError(
+            "no picture has two boxes, so the light grounder has nothing to choose from; add the "
+            "other objects' boxes, or give --model a Grounding DINO"
+        )
+    encoders, traits = Encoders(*parts, trainer.accelerator.device), {}
+    for number, photo in enumerate(photographs, 1):
+        traits[photo] = encoders.traits(photo.scene.open().image, photo.regions)
+        trainer.tell("encoding", number, len(photographs), {})
+    head = fit(examples, encoders, traits.__getitem__, epochs, rate, trainer, folder)
+    ranker = Ranker(encoders, head)
+    if trainer.main:
+        folder.finish(ranker.save, {**card("grounder"), "light": True})
+    return ranker
