@@ -45,9 +45,9 @@ def write_dino(folder):
     torch.manual_seed(0)
     swin = {"depths": [1, 1], "num_heads": [1, 1], "window_size": 3, "drop_path_rate": 0}
     config = hf.GroundingDinoConfig(
-        backbone_config=hf.SwinConfig(embed_dim=16, patch_size=8, out_indices=[2], **swin),
+        backbone_config=hf.SwinConfig(embed_dim=16, patch_size=16, out_indices=[2], **swin),
         text_config={**SHAPE, "intermediate_size": 64, "model_type": "bert", "vocab_size": 1030},
-        num_feature_levels=2,
+        num_feature_levels=1,
         d_model=64,
         encoder_layers=1,
         decoder_layers=2,
@@ -56,11 +56,15 @@ def write_dino(folder):
         encoder_attention_heads=2,
         decoder_attention_heads=2,
         num_queries=6,
+        init_std=0.1,
         max_text_len=16,
         dropout=0,
         fusion_droppath=0,
     )
-    hf.GroundingDinoForObjectDetection(config).save_pretrained(folder)
+    model = hf.GroundingDinoForObjectDetection(config)
+    for norm in (model.model.enc_output_norm, model.model.decoder.layer_norm):
+        torch.nn.init.constant_(norm.weight, 0.1)  # Or its first logits are all saturated.
+    model.save_pretrained(folder)
     pictures = hf.GroundingDinoImageProcessor(size={"shortest_edge": 96, "longest_edge": 96})
     hf.GroundingDinoProcessor(pictures, tokenizer()).save_pretrained(folder)
     return str(folder)
@@ -134,11 +138,13 @@ def test_a_text_stays_one_phrase_and_a_side_is_never_mirrored(scenes, random_din
     assert centres == [{0.17, 0.83}, {0.17}]
 
 
-def test_a_tiny_grounding_dino_learns_drawn_scenes(train, run, scenes, random_dino):
-    options = "--model", random_dino, "--epochs", 4, "--rate", 2e-3, "--batch", 16, "--json"
-    [summary] = train("dino", *options).json()
+def test_a_tiny_grounding_dino_learns_drawn_scenes(run, random_dino, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scenes = write_scenes(Path("scenes"), 300, [Aspect.COLOR])
+    options = "--model", random_dino, "--epochs", 5, "--rate", 3e-3, "--batch", 16, "--json"
+    [summary] = run("train", "grounder", scenes, "--out", "dino", "--cpu", *options).json()
     found = {name: own["value"] for name, own in summary["metrics"].items()}
-    assert found["right with its own box"] > 80 > 50 > found["the largest among its class"]
+    assert found["right with its own box"] > 90 > 50 > found["the largest among its class"]
     image, things = drawn.scene(random.Random("unseen"))
     image.save("unseen.png")
     text = f"the {things[0].color} one"
