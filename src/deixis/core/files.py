@@ -1,10 +1,32 @@
-"""Writing a file so that a reader, or a run after a kill, finds all of it or the old one."""
+"""Writing so that no reader, other run, or run after a kill finds half of a result."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
+
+from filelock import FileLock, Timeout
+
+from deixis.core.errors import InputError
+
+
+@contextmanager
+def taken(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other processes out of it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock", blocking=False):
+            yield
+    except Timeout:
+        raise InputError(
+            f"another process is writing to {folder}; wait for it, or choose another --out"
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {folder} ({error.strerror}); put that right and run the same "
+            "command again, or choose another --out"
+        ) from None
 
 
 @contextmanager

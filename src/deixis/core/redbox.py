@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageEnhance
 from scipy import ndimage
 
 from deixis.core import views
@@ -27,6 +27,8 @@ class RedBox:
     color: tuple[int, int, int] = (255, 0, 0)
     width: float = 1 / 96
     """Of the outline, as a share of the picture's longer side."""
+    dim: float = 0.0
+    """How far all that lies outside the box is darkened, from 0 (the paper's) to 1."""
 
     def prompt(self, aspects: Aspects) -> str:
         *first, last = {"default": (), "all": tuple(Aspect)}.get(self.prompts, aspects) or [""]
@@ -51,8 +53,9 @@ class RedBox:
 
     def mark(self, canvas: Image.Image, box: Box, size: tuple[int, int]) -> Image.Image:
         """A copy of the canvas with the outline. `box` is on a picture of `size`."""
-        view = canvas.copy()
-        x1, y1, x2, y2 = views.in_view(box, size, view.size).pixels()
+        view = ImageEnhance.Brightness(canvas).enhance(1 - self.dim)
+        x1, y1, x2, y2 = inside = views.in_view(box, size, view.size).pixels()
+        view.paste(canvas.crop(inside), inside)
         corners = x1, y1, max(x2 - 1, x1), max(y2 - 1, y1)
         ImageDraw.Draw(view).rectangle(corners, outline=self.color, width=self._width(view))
         return view

@@ -12,14 +12,14 @@ from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
 from deixis.core.records import Candidate, Region
-from deixis.models.traits import COLORS, GEOMETRY, Encoders, Traits
+from deixis.models.traits import COLORS, GEOMETRY, Encoders, Traits, nearness
 
 WEIGHTS = "model.safetensors"
 LOOKS = 32
 """Directions that are kept of the image encoder's features."""
 BLOCKS = GEOMETRY, COLORS, LOOKS
 _SCALES = 1.0, 3.0, 3.0
-_KINSHIP = 0.15
+_KINSHIP, _NAMING = 0.15, 0.25
 
 
 class Facts(NamedTuple):
@@ -30,7 +30,7 @@ class Facts(NamedTuple):
     traits: torch.Tensor
     """(texts, boxes, traits)"""
     priors: torch.Tensor
-    """(texts, boxes, 6): traits that count whatever the text, and how well it names the label."""
+    """(texts, boxes, 7): traits that count whatever the text, and how well it names the label."""
 
 
 class Head(nn.Module):
@@ -39,7 +39,7 @@ class Head(nn.Module):
         super().__init__()
         self.known, self.directions = nn.Buffer(known), nn.Buffer(directions)
         self.of_words = nn.Parameter(torch.zeros(len(known), sum(BLOCKS)))
-        self.of_priors = nn.Parameter(torch.zeros(6))
+        self.of_priors = nn.Parameter(torch.zeros(7))
 
     def kinship(self, meanings: torch.Tensor) -> torch.Tensor:
         return ((meanings @ self.known.T.cpu() - 1) / _KINSHIP).exp().sum(0)
@@ -50,7 +50,9 @@ class Head(nn.Module):
         traits = torch.cat([scale * part for scale, part in zip(_SCALES, parts, strict=True)], 1)
         size, off_centre, lead = boxes.geometry[:, [0, 4, 5]].T
         named = (boxes.names @ meanings.T).amax(1)
-        priors = 2 * size.log(), size, off_centre, lead, 8 * named, 8 * named**2
+        # "Holding a cup", "beside the table": how near it is to another thing that the text names.
+        beside = (nearness(boxes) * ((named - 1) / _NAMING).exp()).amax(1)
+        priors = 2 * size.log(), size, off_centre, lead, 8 * named, 8 * named**2, 4 * beside
         return self.kinship(meanings), traits, torch.stack(priors, 1)
 
     @torch.no_grad()

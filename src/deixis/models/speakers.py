@@ -16,7 +16,7 @@ from deixis.models.hardware import pick_device
 from deixis.models.loading import loading, pretrained, weights
 
 MAX_TOKENS = 24
-_DECODING = Decoding(MAX_TOKENS, stop=".\n")
+DECODING = Decoding(MAX_TOKENS, stop=".\n")
 _AT_ONCE = 32
 
 
@@ -50,12 +50,12 @@ class ChatSpeaker:
     ) -> list[list[str]]:
         pairs = zip(self._engine.encode(shown), prompts, strict=True)
         requests = [(view, Turn(prompt)) for view, own in pairs for prompt in own]
-        texts = iter(self._engine.generate(requests, _DECODING))
+        texts = iter(self._engine.generate(requests, DECODING))
         return [[next(texts) for _ in own] for own in prompts]
 
     def beams(self, shown: Image.Image, prompt: str, width: int) -> list[str]:
         [view] = self._engine.encode([shown])
-        return [text for text, _ in self._engine.beams(view, Turn(prompt), width, _DECODING)]
+        return [text for text, _ in self._engine.beams(view, Turn(prompt), width, DECODING)]
 
 
 class BlipSpeaker:

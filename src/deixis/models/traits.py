@@ -26,6 +26,8 @@ _VISION_KINDS = "dinov2", "dinov2_with_registers", "vit"
 class Traits(NamedTuple):
     """A row for each box."""
 
+    corners: torch.Tensor
+    """In shares of the picture's sides."""
     geometry: torch.Tensor
     colors: torch.Tensor
     looks: torch.Tensor
@@ -89,7 +91,7 @@ class Encoders:
         classes = torch.tensor([-1 if r.crowd else numbers[r.label or ""] for r in regions])
         boxes = torch.tensor([r.box for r in regions]) / torch.tensor([*image.size, *image.size])
         return Traits(
-            _geometry(boxes, classes), torch.cat(colors), torch.cat(looks), names, classes
+            boxes, _geometry(boxes, classes), torch.cat(colors), torch.cat(looks), names, classes
         )
 
     def _looks(self, crops: Sequence[Image.Image]) -> torch.Tensor:
@@ -97,6 +99,12 @@ class Encoders:
         pixels = self._pixels(crops, return_tensors="pt", **options)["pixel_values"]
         output = self._vision(pixels.to(self._vision.device), interpolate_pos_encoding=True)
         return normalize(output.last_hidden_state[:, 1:].mean(1)).cpu()
+
+
+def nearness(boxes: Traits) -> torch.Tensor:
+    """(boxes, boxes): from 0 for one that is far off, or of the same class, to 1."""
+    centres = (boxes.corners[:, :2] + boxes.corners[:, 2:]) / 2
+    return (-3 * torch.cdist(centres, centres)).exp() * (boxes.classes[:, None] != boxes.classes)
 
 
 def _geometry(boxes: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:

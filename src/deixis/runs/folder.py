@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from deixis.core.errors import InputError
-from deixis.core.files import replacing
+from deixis.core.files import replacing, taken
 from deixis.core.settings import differences
 from deixis.data.fields import parse_json
 from deixis.data.folders import RECORD
@@ -53,19 +52,8 @@ class RunFolder:
         cls, path: Path, settings: dict[str, Any], images: Path | None = None
     ) -> Iterator["RunFolder"]:
         """Take the folder for this process. Results made with other settings are refused."""
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            with FileLock(path / ".lock", blocking=False):
-                yield cls(path, settings, images)
-        except Timeout:
-            raise InputError(
-                f"another process is writing to {path}; wait for it, or choose another --out"
-            ) from None
-        except OSError as error:
-            raise InputError(
-                f"cannot write to {path} ({error.strerror}); put that right and run the same "
-                "command again, or choose another --out"
-            ) from None
+        with taken(path):
+            yield cls(path, settings, images)
 
     def fail(self, about: Line, cause: str) -> None:
         """List something that the next run will try again."""

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import torch
 import transformers as hf
 
-from deixis.core.errors import ModelError
 from deixis.models.loading import loading, pretrained, weights
 
 _SHAPE = (
@@ -78,8 +77,6 @@ def from_parts(vision: str, text: str) -> Start:
 def resize(start: Start, side: int) -> None:
     """Make the model and its processor take pictures of this side."""
     embeddings = start.captioner.vision_model.embeddings
-    if side % embeddings.patch_size:
-        raise ModelError(f"an image size of {side} is no multiple of {embeddings.patch_size}")
     count = (side // embeddings.patch_size) ** 2 + 1
     shape = torch.empty(1, count, embeddings.embed_dim)
     table = embeddings.interpolate_pos_encoding(shape, side, side).detach().clone()

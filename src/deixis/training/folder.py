@@ -7,10 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from deixis.core.errors import InputError
-from deixis.core.files import replacing
+from deixis.core.files import replacing, taken
 from deixis.core.options import CARD
 from deixis.core.settings import differences
 from deixis.data.fields import read_json
@@ -45,24 +43,11 @@ class TrainingFolder:
         if not main:
             yield folder
             return
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            with FileLock(path / ".lock", blocking=False):
-                check_free(path)
-                with replacing(path / SETTINGS) as file:
-                    json.dump(
-                        {"format_version": FORMAT_VERSION, "settings": settings}, file, indent=2
-                    )
-                yield folder
-        except Timeout:
-            raise InputError(
-                f"another process is training in {path}; choose another --out"
-            ) from None
-        except OSError as error:
-            raise InputError(
-                f"cannot write to {path} ({error.strerror}); put that right and run the same "
-                "command again"
-            ) from None
+        with taken(path):
+            check_free(path)
+            with replacing(path / SETTINGS) as file:
+                json.dump({"format_version": FORMAT_VERSION, "settings": settings}, file, indent=2)
+            yield folder
 
     def log(self, line: dict[str, Any]) -> None:
         with self._log.open("a", encoding="utf-8") as file:

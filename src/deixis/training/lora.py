@@ -12,6 +12,7 @@ from torch import nn
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from deixis.core.redbox import RedBox
+from deixis.evaluation.describe import plainly
 from deixis.models.backbone import Backbone, View
 from deixis.models.cards import card
 from deixis.models.chat import Turn
@@ -26,6 +27,7 @@ from deixis.training.loop import Stage, Trainer
 
 RANK = 16
 _VIEW_BYTES = 2**31
+_WHERE, _WHERE_WEIGHT = "What is it, and where?", 5
 
 
 class _Loss(nn.Module):
@@ -45,7 +47,8 @@ class _Loss(nn.Module):
         for said in targets:
             # `eval describe` uses the plain prompt, so it is taught every text too.
             asked = {(self._style.prompt(a), e.text): None for e in said for a in (e.aspects, ())}
-            tails = [self._backbone.chat.tail(Turn(p, text=f"{t.rstrip('.')}.")) for p, t in asked]
+            lessons = [*asked, *[(_WHERE, _whereabouts(said[0]))] * _WHERE_WEIGHT]
+            tails = [self._backbone.chat.tail(Turn(p, text=f"{t.rstrip('.')}.")) for p, t in lessons]
             total = total - log_likelihood(self._backbone, self._view(said[0]), tails)
             tokens += sum(len(text) for _, text in tails)
         return {"generation": total / tokens}
@@ -56,6 +59,12 @@ class _Loss(nn.Module):
             head = self._backbone.chat.head(self._painter.shown(example.photograph, example.box))
             view = self._views[key] = self._backbone.encode([head], detail=False)[0]
         return view
+
+
+def _whereabouts(example: Example) -> str:
+    """Small models are blind to left and right, and few texts teach it. Every box can."""
+    photo = example.photograph
+    return plainly(photo.regions[photo.boxes.index(example.box)], photo.size)
 
 
 def train(

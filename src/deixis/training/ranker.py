@@ -25,7 +25,6 @@ OTHER_CLASSES = 0.3
 """The weight of choosing among all boxes, beside choosing within the class."""
 SPARSITY, DECAY = 3.0, 0.3
 """Penalties on a word's weights for each kind of trait, against the loss of all examples."""
-PROMINENCE = 1.0
 _FITTED_ON = 2000
 
 Batch = list[torch.Tensor]
@@ -66,7 +65,7 @@ def fit(
     head = Head(known, _directions([traits(photo) for photo in photographs[:_FITTED_ON]]))
     # People speak of what stands out, whereas `label` speaks of everything.
     sizes = [(e.box.area / e.photograph.size[0] / e.photograph.size[1]) ** 0.5 for e in examples]
-    weights = (own := torch.tensor(sizes) ** PROMINENCE) / own.mean()
+    weights = torch.tensor(sizes) * len(sizes) / sum(sizes)
 
     @lru_cache(maxsize=2**13)
     def row(index: int) -> tuple[torch.Tensor, ...]:
