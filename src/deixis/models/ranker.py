@@ -57,12 +57,13 @@ class Head(nn.Module):
 
     @torch.no_grad()
     def scores(self, meanings: torch.Tensor, boxes: Traits) -> torch.Tensor:
-        return self.forward(Facts(*stacked([self.facts(meanings, boxes)])))[0]
+        facts = Facts(*stacked([self.facts(meanings, boxes)]))
+        return (self.by_words(facts) + facts.priors @ self.of_priors)[0]
 
-    def forward(self, facts: Facts) -> torch.Tensor:
+    def by_words(self, facts: Facts) -> torch.Tensor:
         """Scores, of shape (texts, boxes)."""
         wanted = (facts.words @ self.of_words)[..., None]
-        return (facts.traits @ wanted)[..., 0] + facts.priors @ self.of_priors
+        return (facts.traits @ wanted)[..., 0]
 
 
 def stacked(rows: Sequence[Sequence[torch.Tensor]]) -> list[torch.Tensor]:

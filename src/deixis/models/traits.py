@@ -112,7 +112,7 @@ def _geometry(boxes: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
     x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
     size = (boxes[:, 2:] - boxes[:, :2]).prod(1).sqrt()
     own = torch.stack([size, x, y, boxes[:, 3]], 1)
-    peers = normalize((classes[:, None] == classes) * size, p=1)
+    peers = normalize((classes[:, None] == classes) * size**2, p=1)
     leads = (peers[..., None] * (20 * (own[:, None] - own)).tanh()).sum(1)
     return torch.cat([2 * own, 4 * (x[:, None] - 0.5).abs(), leads, leads[:, 1:3].abs()], 1)
 

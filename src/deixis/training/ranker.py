@@ -1,5 +1,6 @@
 """Fitting the light grounder, which is a convex problem."""
 
+import math
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -25,28 +26,47 @@ OTHER_CLASSES = 0.3
 """The weight of choosing among all boxes, beside choosing within the class."""
 SPARSITY, DECAY = 3.0, 0.3
 """Penalties on a word's weights for each kind of trait, against the loss of all examples."""
+PROMINENCE = 3 / 16, 3 / 4
+"""An example weighs as its box's area to these powers, for the words and for the priors."""
 _FITTED_ON = 2000
 
 Batch = list[torch.Tensor]
 
 
 class _Loss(nn.Module):
+    """People speak of what stands out, whereas `label` speaks of everything.
+
+    So every example teaches the words, beside priors that are then thrown away, and the priors
+    that are kept are learnt mostly from large targets.
+    """
+
     def __init__(self, head: Head, examples: int) -> None:
         super().__init__()
         self.head, self._examples = head, examples
+        self.as_given = nn.Parameter(torch.zeros_like(head.of_priors))
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
-        *facts, others, peers, target, weight = (t.to(self.head.known.device) for t in batch)
-        scores, target = self.head(Facts(*facts)).float(), target[:, 0]
-        among_all, among_peers = (
-            cross_entropy(scores.masked_fill(~rivals, -torch.inf), target, reduction="none")
-            for rivals in (others, peers)
-        )
-        squares = torch.stack([w.square().sum(1) for w in self.head.of_words.split(BLOCKS, 1)])
+        *parts, others, peers, target, weights = (t.to(self.head.known.device) for t in batch)
+
+        def missed(scores: torch.Tensor) -> torch.Tensor:
+            among_all, among_peers = (
+                cross_entropy(scores.masked_fill(~own, -torch.inf), target[:, 0], reduction="none")
+                for own in (others, peers)
+            )
+            return among_peers + OTHER_CLASSES * among_all
+
+        head, facts = self.head, Facts(*parts)
+        by_words = head.by_words(facts).float()
+        squares = torch.stack([own.square().sum(1) for own in head.of_words.split(BLOCKS, 1)])
         penalty = SPARSITY * (squares + 1e-3).sqrt().sum() + DECAY * squares.sum()
+        scores = {
+            "words": by_words + facts.priors @ self.as_given,
+            "priors": by_words.detach() + facts.priors @ head.of_priors,
+        }
+        pairs = zip(scores.items(), weights.T, strict=True)
         return {
-            "ranking": (weight[:, 0] * (among_peers + OTHER_CLASSES * among_all)).mean(),
-            "penalty": (penalty + self.head.of_priors.square().sum()) / self._examples,
+            **{name: (weight * missed(own)).mean() for (name, own), weight in pairs},
+            "penalty": (penalty + head.of_priors.square().sum()) / self._examples,
         }
 
 
@@ -63,9 +83,8 @@ def fit(
     known = encoders.meanings([word for word, _ in counts.most_common(KNOWN_WORDS)])
     photographs = list(dict.fromkeys(example.photograph for example in examples))
     head = Head(known, _directions([traits(photo) for photo in photographs[:_FITTED_ON]]))
-    # People speak of what stands out, whereas `label` speaks of everything.
-    sizes = [(e.box.area / e.photograph.size[0] / e.photograph.size[1]) ** 0.5 for e in examples]
-    weights = torch.tensor(sizes) * len(sizes) / sum(sizes)
+    areas = torch.tensor([[e.box.area / math.prod(e.photograph.size)] for e in examples])
+    weights = (own := areas ** torch.tensor(PROMINENCE)) / own.mean(0)
 
     @lru_cache(maxsize=2**13)
     def row(index: int) -> tuple[torch.Tensor, ...]:
@@ -74,7 +93,7 @@ def fit(
         others = (boxes.classes >= 0).index_fill(0, target, True)
         peers = others & (boxes.classes == boxes.classes[target])
         facts = head.facts(encoders.meanings_in(text), boxes)
-        return *facts, others, peers, target, weights[index, None]
+        return *facts, others, peers, target, weights[index]
 
     def batch_of(indices: Sequence[int], _: random.Random) -> Batch:
         return stacked([row(index) for index in indices])
