@@ -27,7 +27,7 @@ from deixis.training.loop import Stage, Trainer
 
 RANK = 16
 _VIEW_BYTES = 2**31
-_WHERE, _WHERE_WEIGHT = "What is it, and where?", 5
+_WHERE = "What is it, and where?"
 
 
 class _Loss(nn.Module):
@@ -47,8 +47,8 @@ class _Loss(nn.Module):
         for said in targets:
             # `eval describe` uses the plain prompt, so it is taught every text too.
             asked = {(self._style.prompt(a), e.text): None for e in said for a in (e.aspects, ())}
-            lessons = [*asked, *[(_WHERE, _whereabouts(said[0]))] * _WHERE_WEIGHT]
-            tails = [self._backbone.chat.tail(Turn(p, text=f"{t.rstrip('.')}.")) for p, t in lessons]
+            asked[_WHERE, _whereabouts(said[0])] = None
+            tails = [self._backbone.chat.tail(Turn(p, text=f"{t.rstrip('.')}.")) for p, t in asked]
             total = total - log_likelihood(self._backbone, self._view(said[0]), tails)
             tokens += sum(len(text) for _, text in tails)
         return {"generation": total / tokens}

@@ -17,7 +17,9 @@ from deixis.training.examples import Example
 from deixis.training.folder import TrainingFolder
 from deixis.training.loop import Trainer
 
-LORA_EPOCHS, LORA_RATE = 4, 5e-4
+LORA_EPOCHS, LORA_RATE = 2, 5e-4
+LORA_DIM = 0.8
+"""Behind a frozen vision tower, a few hundred boxes do not teach what an outline means."""
 
 
 @dataclass(frozen=True)

@@ -34,13 +34,17 @@ def speaker(
         typer.Option(help="Prompts name each text's aspects, none, or all four."),
     ] = "annotated",
     tagger: Annotated[str | None, typer.Option(help="The folder of `train aspects`.")] = None,
+    dim: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Darken what is outside the box. [default: 0; LoRA: 0.8]"),
+    ] = None,
     losses: Annotated[
         str | None, typer.Option(help=f"BLIP's, in pre-training. [default: {','.join(LOSSES)}]")
     ] = None,
     sizes: Annotated[
         str | None, typer.Option(help="BLIP's two stages'. [default: 224,384]")
     ] = None,
-    epochs: Annotated[str | None, typer.Option(help="[default: 10,3 for BLIP, 4 for LoRA]")] = None,
+    epochs: Annotated[str | None, typer.Option(help="[default: 10,3 for BLIP, 2 for LoRA]")] = None,
     rate: Annotated[
         str | None, typer.Option(help="[default: 1e-5,1e-6 for BLIP, 5e-4 for LoRA]")
     ] = None,
@@ -81,9 +85,11 @@ def speaker(
     examples = [e._replace(aspects=own) for e, own in zip(data.examples, found, strict=True)]
     content, base = data._replace(examples=examples).content(), recipe.Base(model, vision, text)
     pace = batch or (16 if base.is_blip else 2), accumulate, seed, precision
-    settings = {"task": "speaker", **asdict(base), "prompts": prompts, **given}
+    dim = (0 if base.is_blip else recipe.LORA_DIM) if dim is None else dim
+    style = RedBox(prompts=prompts, dim=dim)
+    settings = {"task": "speaker", **asdict(base), "prompts": prompts, "dim": dim, **given}
     with training(out, settings, content, pace, cpu, data.problems) as (trainer, folder):
-        trained = recipe.train(examples, base, RedBox(prompts=prompts), given, trainer, folder)
+        trained = recipe.train(examples, base, style, given, trainer, folder)
         if trainer.main:
             heard = figures.of_speaker(trained, data.held_out)
             tell_of(heard, "target", data.held_out, out, as_json)
