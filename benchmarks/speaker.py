@@ -45,13 +45,17 @@ def main() -> None:
         [view] = untrained.encode([plain.mark(canvas, region.box, opened.size)])
         said["untrained"] += untrained.generate([(view, turn)], DECODING)
         hidden = views.blackout(canvas, views.in_view(region.box, opened.size, canvas.size))
-        view, against = trained.encode([style.mark(c, region.box, opened.size) for c in (canvas, hidden)])
+        view, against = trained.encode(
+            [style.mark(c, region.box, opened.size) for c in (canvas, hidden)]
+        )
         rows = {"trained": view} | {f"CRG, alpha {a}": Contrast(view, against, a) for a in ALPHAS}
         texts = trained.generate([(source, turn) for source in rows.values()], DECODING)
         for name, text in zip(rows, texts, strict=True):
             said[name].append(text)
     if given.free:
-        free = {own["annotation_id"]: own["text"] for own in json.loads(given.free.read_text())["items"]}
+        free = {
+            own["annotation_id"]: own["text"] for own in json.loads(given.free.read_text())["items"]
+        }
         said["training-free"] = [free[item.target] for item in items]
     sample = Sample([item.scene.name for item in items])
     scores = {name: Mean(cider(texts, [i.texts for i in items])) for name, texts in said.items()}

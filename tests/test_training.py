@@ -18,6 +18,7 @@ from safetensors.torch import load_file
 from deixis import Box
 from deixis.core.redbox import RedBox
 from deixis.data.referring import read_referring
+from deixis.models.cards import read_style
 from deixis.training import blip, blip_start, loop
 from deixis.training.blip_losses import IGNORED, Losses
 from deixis.training.examples import Painter, photographs_of
@@ -101,6 +102,13 @@ def test_a_red_frame_in_the_picture_turns_grey_and_a_red_thing_stays():
         True,
         True,
     )
+
+
+def test_dimming_leaves_the_target_as_it_is():
+    image, style = Image.new("RGB", (400, 300), (100, 200, 50)), RedBox(dim=0.75)
+    marked = style.mark(style.canvas(image), Box(100, 100, 200, 200), image.size)
+    found = [marked.getpixel((x, 150)) for x in (99, 100, 150, 200)]
+    assert found == [(25, 50, 12), (255, 0, 0), (100, 200, 50), (25, 50, 12)]
 
 
 def test_a_blip_from_vit_and_bert_computes_what_they_do(parts):
@@ -271,6 +279,7 @@ def test_lora_changes_only_the_language_model_and_leaves_an_ordinary_checkpoint(
     before, after = (load_file(f"{name}/model.safetensors") for name in (tiny_model, "lora"))
     changed = [name for name in before if not torch.equal(before[name], after[name])]
     assert changed
+    assert read_style("lora") == RedBox(dim=0.8)
     assert all("language_model" in name for name in changed)
     result = run(
         "describe",

@@ -26,6 +26,7 @@ class Dino:
     def __init__(self, model: Any, processor: Any) -> None:
         self.model, self.processor = model, processor
         self._lock = threading.Lock()
+        self._last: tuple[Image.Image, str, torch.Tensor, torch.Tensor] | None = None
 
     @classmethod
     def load(cls, name: str, device: torch.device) -> "Dino":
@@ -48,14 +49,12 @@ class Dino:
     def rank(
         self, image: Image.Image, texts: Sequence[str], regions: Sequence[Region] | None
     ) -> list[list[Candidate]]:
-        picture, ranked = views.whole(image), []
+        ranked = []
         for text in texts:
-            with self._lock, torch.inference_mode():
-                inputs = self.inputs([picture], [text]).to(self.model.device)
-                output, [words] = self.model(**inputs), phrase_tokens(inputs)
-            chances = output.logits[0, :, : len(words)][:, words].sigmoid().mean(-1).double().cpu()
-            corners = box_convert(output.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1).cpu()
-            boxes = corners.double() * torch.tensor([*image.size, *image.size])
+            with self._lock:
+                if not (self._last and self._last[0] is image and self._last[1] == text):
+                    self._last = image, text, *self._answer(image, text)
+                _, _, boxes, chances = self._last
             if regions is None:
                 kept = nms(boxes, chances, SAME_OBJECT)[:_CANDIDATES]
                 found = [Region(0, Box(*box).rounded()) for box in boxes[kept].tolist()]
@@ -68,6 +67,15 @@ class Dino:
                 [Candidate(r.box, p, r.label) for r, p in zip(found, shares, strict=True)]
             )
         return ranked
+
+    @torch.no_grad()
+    def _answer(self, image: Image.Image, text: str) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each query's box in the image's pixels, and its mean belief in the text's tokens."""
+        inputs = self.inputs([views.whole(image)], [text]).to(self.model.device)
+        output, [words] = self.model(**inputs), phrase_tokens(inputs)
+        chances = output.logits[0, :, : len(words)][:, words].sigmoid().mean(-1).cpu()
+        corners = box_convert(output.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1).cpu()
+        return corners.double() * torch.tensor([*image.size, *image.size]), chances.double()
 
 
 def phrase_tokens(inputs: Any) -> torch.Tensor:

@@ -42,11 +42,11 @@ class Head(nn.Module):
         self.of_priors = nn.Parameter(torch.zeros(7))
 
     def kinship(self, meanings: torch.Tensor) -> torch.Tensor:
-        return ((meanings @ self.known.T.cpu() - 1) / _KINSHIP).exp().sum(0)
+        return ((meanings @ self.known.T - 1) / _KINSHIP).exp().sum(0)
 
     def facts(self, meanings: torch.Tensor, boxes: Traits) -> tuple[torch.Tensor, ...]:
         """One row of `Facts`, from the meanings of a text's words."""
-        parts = boxes.geometry, boxes.colors, boxes.looks @ self.directions.cpu()
+        parts = boxes.geometry, boxes.colors, boxes.looks @ self.directions
         traits = torch.cat([scale * part for scale, part in zip(_SCALES, parts, strict=True)], 1)
         size, off_centre, lead = boxes.geometry[:, [0, 4, 5]].T
         named = (boxes.names @ meanings.T).amax(1)

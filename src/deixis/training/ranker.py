@@ -80,9 +80,12 @@ def fit(
     folder: TrainingFolder,
 ) -> Head:
     counts = Counter(word for example in examples for word in words_of(example.text))
-    known = encoders.meanings([word for word, _ in counts.most_common(KNOWN_WORDS)])
+    places = {word: place for place, (word, _) in enumerate(counts.most_common())}
+    meanings = encoders.meanings(list(places))
     photographs = list(dict.fromkeys(example.photograph for example in examples))
-    head = Head(known, _directions([traits(photo) for photo in photographs[:_FITTED_ON]]))
+    directions = _directions([traits(photo) for photo in photographs[:_FITTED_ON]])
+    # Batches may be made in other processes, which cannot reach a GPU. One head stays on the CPU.
+    head, untrained = (Head(meanings[:KNOWN_WORDS], directions) for _ in range(2))
     areas = torch.tensor([[e.box.area / math.prod(e.photograph.size)] for e in examples])
     weights = (own := areas ** torch.tensor(PROMINENCE)) / own.mean(0)
 
@@ -92,7 +95,7 @@ def fit(
         boxes, target = traits(photo), torch.tensor([photo.boxes.index(box)])
         others = (boxes.classes >= 0).index_fill(0, target, True)
         peers = others & (boxes.classes == boxes.classes[target])
-        facts = head.facts(encoders.meanings_in(text), boxes)
+        facts = untrained.facts(meanings[[places[word] for word in words_of(text)]], boxes)
         return *facts, others, peers, target, weights[index]
 
     def batch_of(indices: Sequence[int], _: random.Random) -> Batch:
