@@ -157,6 +157,7 @@ def test_the_light_grounder_learns_and_needs_only_its_folder(train, run, scenes,
     [summary] = train("light", *encoders, "--json").json()
     assert summary["metrics"]["right among its class"]["value"] > 95
     Path("light").rename("moved")
+    assert "is a light grounder" in train("further", "--model", "moved").err
     image, things = drawn.scene(random.Random("unseen"))
     photo, boxes = Deixis().look(image), [thing.box for thing in things]
     for aspect in (Aspect.COLOR, Aspect.LOCATION):

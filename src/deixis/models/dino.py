@@ -31,7 +31,8 @@ class Dino:
     @classmethod
     def load(cls, name: str, device: torch.device) -> "Dino":
         with loading(name, "name a Grounding DINO, or the folder of `train grounder`"):
-            read_card(name, "grounder")
+            if (read_card(name, "grounder") or {}).get("light"):
+                raise ModelError(f"{name} is a light grounder; leave --model out to fit one anew")
             if (kind := pretrained(AutoConfig, name).model_type) != "grounding-dino":
                 raise ModelError(
                     f"{name} is a {kind} model; name a Grounding DINO, or the folder of "
