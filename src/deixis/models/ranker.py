@@ -18,6 +18,7 @@ WEIGHTS = "model.safetensors"
 LOOKS = 32
 """Directions that are kept of the image encoder's features."""
 BLOCKS = GEOMETRY, COLORS, LOOKS
+# Stored weights rest on these and on `traits`, so a change needs a new format version.
 _SCALES = 1.0, 3.0, 3.0
 _KINSHIP, _NAMING = 0.15, 0.25
 
