@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,8 +17,11 @@ from PIL import Image, ImageDraw
 from safetensors.torch import load_file
 
 from deixis import Box
+from deixis.core.records import Region
 from deixis.core.redbox import RedBox
 from deixis.data.referring import read_referring
+from deixis.methods import looks
+from deixis.methods.speaker import prompted
 from deixis.models.cards import read_style
 from deixis.training import blip, blip_start, loop
 from deixis.training.blip_losses import IGNORED, Losses
@@ -350,3 +354,12 @@ def test_bad_input_is_refused_before_training(train, run, parts, tiny_model):
         assert (result.status, cause in result.err) == (2, True), result.err
     assert not Path("a/log.jsonl").exists()
     assert Path("mine/model.safetensors").read_text() == "precious"
+
+
+def test_a_speakers_words_for_something_else_are_declined_even_without_rivals(monkeypatch):
+    monkeypatch.setattr(looks, "shows", lambda _, subject, *__: 0.1 if "shirt" in subject else 0.8)
+    group = SimpleNamespace(gallery=None, colorless=False)
+    ball = Region(1, Box(0, 0, 40, 40), "sports ball")
+    plan = prompted._plan(group, ball, [("color",), ()], ["red shirt", "a leather globe"])
+    assert plan["color",] == 'the speaker says "red shirt", which the box does not show'
+    assert [(p.text, p.belief) for p in plan[()]] == [("a leather globe", 0.8)]

@@ -9,6 +9,7 @@ from deixis.core.boxes import Box
 from deixis.core.records import Region
 from deixis.core.speaking import Speaking
 from deixis.core.visibility import TOO_SMALL
+from deixis.methods.listener import PRESENT, presence
 from deixis.methods.speaker.group import Group
 from deixis.methods.speaker.proposer import Plan, Proposal
 from deixis.methods.speaker.wording import leaks
@@ -40,7 +41,7 @@ def plans(speaker: Speaker, group: Group, speaking: Speaking) -> dict[Region, Pl
     else:
         said = say(speaker, image, [target.box for target in group.targets], asked)
     rows = zip(group.targets, asked, said, strict=True)
-    found = {target: _plan(group, sets, texts) for target, sets, texts in rows}
+    found = {target: _plan(group, target, sets, texts) for target, sets, texts in rows}
     return found | {target: {speaking.by or (): TOO_SMALL} for target in group.small}
 
 
@@ -50,7 +51,7 @@ def _sets(target: Region, speaking: Speaking) -> list[Aspects]:
     return [speaking.by] if speaking.by else [(), *((aspect,) for aspect in Aspect)]
 
 
-def _plan(group: Group, asked: Sequence[Aspects], said: Sequence[str]) -> Plan:
+def _plan(group: Group, target: Region, asked: Sequence[Aspects], said: Sequence[str]) -> Plan:
     """A phrase goes under the aspects that its words turn out to use."""
     kept: dict[Aspects, list[Proposal]] = {}
     declined: Plan = {}
@@ -62,8 +63,11 @@ def _plan(group: Group, asked: Sequence[Aspects], said: Sequence[str]) -> Plan:
             declined[wanted] = f'the speaker says "{text}", which has no {missing[0]}'
         elif Aspect.COLOR in used and group.colorless:
             declined[wanted] = "the picture has no colors"
-        elif Proposal(text, 1.0) not in kept.setdefault(used, []):
-            kept[used].append(Proposal(text, 1.0))
+        elif (belief := presence(group.gallery, text, target)) < PRESENT:
+            # Without rivals the listener would pass anything, even words for a neighbour.
+            declined[wanted] = f'the speaker says "{text}", which the box does not show'
+        elif text not in [proposal.text for proposal in kept.setdefault(used, [])]:
+            kept[used].append(Proposal(text, belief))
     return {**declined, **kept}
 
 
