@@ -42,6 +42,11 @@ def name_of(example: Example) -> str:
     return example.photograph.scene.name
 
 
+def trial_of(example: Example) -> judging.Trial:
+    photo, box, text, _ = example
+    return judging.Trial(photo.regions, photo.region_at(box), text)
+
+
 def read(path: Path, images: Path | None = None) -> tuple[list[Example], list[str]]:
     """The examples, and the subset of each."""
     items = sorted(read_referring(path, images, EVERY_SPLIT).items, key=lambda i: i.scene.name)
@@ -64,7 +69,7 @@ class Bench:
     def baseline(self, name: str, judge: Callable[[judging.Trial], Result]) -> None:
         self._tell(
             name,
-            [[judge(judging.Trial.of(e.photograph.regions, e.box, e.text)) for e in self.tested]],
+            [[judge(trial_of(e)) for e in self.tested]],
             0,
         )
 
@@ -103,9 +108,9 @@ class Bench:
             )
 
     def _judge(self, head: Head, example: Example) -> Result:
-        photo, box, text, _ = example
+        photo, _, text, _ = example
         scores = head.scores(self.encoders.meanings_in(text), self.traits(photo))
-        return judging.Trial.of(photo.regions, box, text).judge(scores.tolist())
+        return trial_of(example).judge(scores.tolist())
 
     def _tell(self, name: str, runs: list[list[Result]], size: int) -> None:
         """Each expression counts with its mean over the seeds."""

@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image
 
 from deixis.core.aspects import Aspect
-from deixis.core.boxes import Box
 from deixis.core.limits import check_text
 from deixis.core.records import Region
 from deixis.data.referring import Reference
@@ -25,10 +24,6 @@ class Trial(NamedTuple):
     regions: Sequence[Region]
     target: Region
     text: str
-
-    @classmethod
-    def of(cls, regions: Sequence[Region], box: Box, text: str) -> "Trial":
-        return cls(regions, next(region for region in regions if region.box == box), text)
 
     def judge(self, scores: Sequence[float]) -> Result:
         """Given a score for each region. A tie counts as a guess among the tied."""

@@ -37,6 +37,9 @@ class Photograph:
     def boxes(self) -> list[Box]:
         return [region.box for region in self.regions]
 
+    def region_at(self, box: Box) -> Region:
+        return self.regions[self.boxes.index(box)]
+
 
 class Example(NamedTuple):
     photograph: Photograph

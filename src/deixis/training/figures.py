@@ -27,7 +27,7 @@ def of_speaker(speaker: Speaker, held_out: Sequence[Photograph]) -> dict[str, An
     said, plain, references, images = list[list[str]](), list[str](), list[list[str]](), list[int]()
     for photo, targets in _targets(held_out):
         said += say(speaker, photo.scene.open().image, list(targets), [asked] * len(targets))
-        plain += [plainly(photo.regions[photo.boxes.index(box)], photo.size) for box in targets]
+        plain += [plainly(photo.region_at(box), photo.size) for box in targets]
         references += targets.values()
         images += [photo.number] * len(targets)
     if not images:
@@ -47,7 +47,7 @@ def of_grounder(grounder: Grounder, held_out: Sequence[Photograph]) -> dict[str,
     for photo, _ in _targets(held_out):
         image = photo.scene.open().image
         for _, box, text, _ in photo.examples:
-            trial = judging.Trial.of(photo.regions, box, text)
+            trial = judging.Trial(photo.regions, photo.region_at(box), text)
             trained.append(judging.by_grounder(grounder, image, trial))
             largest.append(judging.by_size(trial))
             images.append(photo.number)

@@ -64,7 +64,7 @@ class _Loss(nn.Module):
 def _whereabouts(example: Example) -> str:
     """Small models are blind to left and right, and few texts teach it. Every box can."""
     photo = example.photograph
-    return plainly(photo.regions[photo.boxes.index(example.box)], photo.size)
+    return plainly(photo.region_at(example.box), photo.size)
 
 
 def train(
