@@ -2,7 +2,8 @@
 
     python benchmarks/absent.py REFCOCO_SAMPLE
 
-Each text is judged on the box that it was written for. A false text has another color in place of
+Each text is judged on the box that it was written for, and sought among all of that class. A
+ false text has another color in place of
 its first, drawn at random, or the other sex; a few of those are true by chance. Every second
 photograph is used, since the weights were fitted on the others.
 """
@@ -15,13 +16,17 @@ from itertools import groupby
 from pathlib import Path
 
 from deixis.cli.groups import Models
+from deixis.core.options import Ranking
+from deixis.evaluation.probes import same_class
 from deixis.evaluation.statistics import Mean, Sample
 from deixis.facts.scorer import ImageScorer
+from deixis.facts.table import FactTable
 from deixis.formats.referring import read_among_objects
 from deixis.imaging.colors import COLORS
 from deixis.language import positions
+from deixis.language.clauses import COLOR
 from deixis.listener import absence
-from deixis.listener.evidence import COLOR
+from deixis.listener.locate import locate
 
 OTHER_SEX = {"man": "woman", "boy": "girl", "guy": "lady"}
 OTHER_SEX |= {female: male for male, female in OTHER_SEX.items()}
@@ -51,14 +56,15 @@ def main() -> None:
     for name, group in groupby(chosen, lambda item: item.scene.name):
         own = list(group)
         opened = own[0].scene.open()
-        scorer = ImageScorer(opened.image, models.engine)
+        scorer = ImageScorer(opened.image, models)
         for item in own:
-            region = opened.regions[item.index(opened.regions)]
+            rivals = same_class(opened.regions, item.target)
+            table, index = FactTable(scorer, rivals), item.index(rivals)
             for kind, text in versions(item.texts[0].lower(), draws):
-                by_noun = absence.presence(scorer, text, region) < absence.PRESENT
-                failed = absence.failing(scorer, text, region)
-                rows.setdefault(kind, []).append((name, by_noun, bool(failed)))
-    print("| Texts | Count | By the noun alone | By default |\n|---|---|---|---|")
+                fails = absence.failing(table, text, index) is not None
+                absent = locate(scorer, text, rivals, Ranking()).failed is not None
+                rows.setdefault(kind, []).append((name, fails, absent))
+    print("| Texts | Count | Fail on their own box | Absent |\n|---|---|---|---|")
     for kind, row in rows.items():
         images, *columns = zip(*row, strict=True)
         shares = " | ".join(str(Sample(images).estimate(Mean(column))) for column in columns)

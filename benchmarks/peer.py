@@ -18,7 +18,7 @@ import torch
 
 from deixis.core.options import DEFAULT_MODEL
 from deixis.imaging.images import load_image
-from deixis.listener.appearance import CAPTION_PROMPT, STEM
+from deixis.language.statements import CAPTION_PROMPT, STEM
 from deixis.models.local.engine import Engine, Turn
 from deixis.models.quiet import quieten_libraries
 

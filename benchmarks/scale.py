@@ -18,19 +18,26 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
 from PIL import Image
 
 from deixis.cli.app import main
+from deixis.cli.groups import Models
 from deixis.core.boxes import Box
 from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
 from deixis.facts.scorer import ImageScorer
+from deixis.imaging.colors import COLORS
 from deixis.jobs.runs.store import Store
+from deixis.language.lexicon import GARMENTS
+from deixis.models.detection.segmenter import Segmenter
+from deixis.models.dual_encoder import DualEncoder
 from deixis.models.hardware import Budget
 from deixis.models.local.engine import Engine, View
 from deixis.speaker import search
@@ -55,13 +62,22 @@ class StandIn:
         self.work["scores"] += len(sources) * len(turns)
         return [[[-(zlib.crc32(f"{s}{t}".encode()) % 90) / 10] for t in turns] for s in sources]
 
+    def pictures(self, images: Sequence[Image.Image]) -> Any:
+        self.work["quick views"] += len(images)
+        return np.array([self._vector(image.resize((4, 4)).tobytes()) for image in images])
+
+    def texts(self, texts: Sequence[str]) -> Any:
+        return np.array([self._vector(text.encode()) for text in texts])
+
+    @staticmethod
+    @cache
+    def _vector(seed: bytes) -> Any:
+        return np.random.default_rng(zlib.crc32(seed)).normal(size=16) / 12
+
     def generate(self, requests: Sequence[Any], decoding: Any) -> list[str]:
         self.work["answers"] += len(requests)
-        letters = "".join(chr(97 + int(digit)) for digit in str(self.work["answers"]))
-        return [
-            f"holding a {letters}{chr(97 + n % 26)}{chr(97 + n // 26)}"
-            for n in range(len(requests))
-        ]
+        draw = random.Random(self.work["answers"])
+        return [f"a {draw.choice(COLORS)} {draw.choice(sorted(GARMENTS))}." for _ in requests]
 
 
 def write_dataset(folder: Path, images: int, points: int) -> None:
@@ -88,10 +104,15 @@ def write_dataset(folder: Path, images: int, points: int) -> None:
         file.write("]}")
 
 
+def stand_in(engine: StandIn) -> None:
+    Engine.load = DualEncoder.load = lambda *_: engine
+    Segmenter.load = lambda *_: None
+
+
 def label(folder: Path, *options: str) -> None:
     """Runs the command, and prints the time and memory at each tenth of the images."""
     engine, commit, process = StandIn(), Store.commit, psutil.Process()
-    Engine.load = lambda *_: engine
+    stand_in(engine)
     images = len(os.listdir(folder / "images"))  # noqa: PTH208
     marks, started = [], time.monotonic()
 
@@ -130,13 +151,14 @@ def apart(folder: Path, *options: str) -> None:
 def crowd() -> None:
     for count in (10, 30, 100, 300):
         draw, engine = random.Random(0), StandIn()
+        stand_in(engine)
         corners = ((draw.uniform(0, 1900), draw.uniform(0, 1300)) for _ in range(count))
         regions = [
             Region(n, Box(x, y, x + 70, y + 150), "person") for n, (x, y) in enumerate(corners)
         ]
         scorer = ImageScorer(
             Image.effect_mandelbrot((2000, 1500), (-2, -1, 1, 1), 9).convert("RGB"),
-            lambda e=engine: e,
+            Models().model_set(),
         )
         scorer.image.paste("red", (0, 0, 2000, 700))
         for y in range(0, 1500, 50):  # A box on one flat color would not be described.

@@ -11,7 +11,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from deixis.core.boxes import Box
 from deixis.imaging import views
-from deixis.listener.appearance import CAPTION_PROMPT, STEM
+from deixis.language.statements import CAPTION_PROMPT, STEM
 from deixis.models.hardware import pick_device, pick_dtype
 
 

@@ -7,8 +7,7 @@ Each way gets a folder in DIR that reads as the output of `label`. A stopped run
 
 import argparse
 import json
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -28,15 +27,15 @@ from deixis.formats.scenes import Scene
 from deixis.models.model_set import ModelSet
 from deixis.models.quiet import quieten_libraries
 from deixis.results.speaker import Description
-from deixis.speaker import beams, prompted, search
+from deixis.speaker import beams, heard, prompted, search
 from deixis.speaker.group import Group, groups, with_nouns
-from deixis.speaker.proposer import Plan
+from deixis.speaker.heard import Said
 
 BEAMS = 3
 MIN_SIDE = 64
 """In pixels, of the objects that beams and the trained speaker describe."""
 ASKED = (), (Aspect.COLOR,), (Aspect.LOCATION,)
-_TURNED_DOWN = re.compile(r'(?:the listener could take )?"(.+?)" (?:for|fits another) ')
+LOW = 0.45
 
 Texts = dict[Region, list[str]]
 
@@ -46,7 +45,7 @@ class Ways:
 
     def __init__(self, scene: Scene, models: ModelSet, speaker: str | None) -> None:
         self._opened, self._models, self._speaker = scene.open(), models, speaker
-        self._scorer = ImageScorer(self._opened.image, models.engine)
+        self._scorer = ImageScorer(self._opened.image, models)
         self.regions, self.size = self._opened.regions, self._opened.size
 
     def checked(self) -> Texts:
@@ -54,21 +53,20 @@ class Ways:
         return {r: [e.text for e in own.expressions] for r, own in self._described.items()}
 
     def unchecked(self) -> Texts:
-        """The same, and the phrases that the listener turned down."""
-        said = self.checked()
-        for region, own in self._described.items():
-            said[region] += [m[1] for d in own.declined if (m := _TURNED_DOWN.match(d.reason))]
-        return said
+        """The same at a far lower confidence."""
+        options = SpeakerOptions(min_confidence=LOW)
+        found = search.describe(self._scorer, self._scene, options, len(self.regions))
+        return {
+            r: [e.text for e in d.expressions] for r, d in zip(self.regions, found, strict=True)
+        }
 
     def beams(self) -> Texts:
-        return {t: list(_texts(plan)) for _, own in self._beams for t, plan in own.items()}
+        rows = (pair for _, own in self._beams for pair in own.items())
+        return {t: [text for _, text in said if isinstance(text, str)] for t, said in rows}
 
     def checked_beams(self) -> Texts:
-        said: Texts = {}
-        for group, plans in self._beams:
-            for (target, text), check in search.check(group, plans).items():
-                said.setdefault(target, []).extend([] if check.confused_with else [text])
-        return said
+        found = (heard.check(group, said, SpeakerOptions().least) for group, said in self._beams)
+        return {t: [e.text for e in kept] for own in found for t, (kept, _) in own.items()}
 
     def templates(self) -> Texts:
         return {r: [plainly(r, self.size)] for r in filter(is_placeable, self.regions)}
@@ -94,11 +92,11 @@ class Ways:
         return dict(zip(self.regions, found, strict=True))
 
     @cached_property
-    def _beams(self) -> list[tuple[Group, dict[Region, Plan]]]:
+    def _beams(self) -> list[tuple[Group, dict[Region, Said]]]:
         scene = with_nouns(self._scorer, self._scene)
         targets = _large(scene[: len(self.regions)])
         found = groups(self._scorer, scene, targets)
-        return [(g, {t: beams.plan(g, t, BEAMS) for t in g.targets}) for g in found]
+        return [(g, beams.said(g, BEAMS)) for g in found]
 
 
 def is_large(box: Box) -> bool:
@@ -107,10 +105,6 @@ def is_large(box: Box) -> bool:
 
 def _large(regions: Sequence[Region]) -> list[Region]:
     return [region for region in regions if not region.crowd and is_large(region.box)]
-
-
-def _texts(plan: Plan) -> Iterator[str]:
-    return (p.text for found in plan.values() if not isinstance(found, str) for p in found)
 
 
 def _append(file: Path, scene: Scene, ways: Ways, said: Texts) -> None:

@@ -59,7 +59,7 @@ def main() -> None:
     for scene in tqdm(scenes):
         opened = scene.open()
         scorer, proposals = (
-            ImageScorer(opened.image, models.engine),
+            ImageScorer(opened.image, models),
             Proposals(opened.image, models),
         )
         regions, results = opened.regions, {}

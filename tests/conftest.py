@@ -18,8 +18,11 @@ from torch.utils.data import DataLoader
 from deixis import Box
 from deixis.cli.app import main
 from deixis.core.errors import DetectorError
+from deixis.core.options import DEFAULT_ENCODER, DEFAULT_SEGMENTER
 from deixis.facts.proposals import COCO_DETECTOR
 from deixis.models.detection.detectors import Detection, Detector
+from deixis.models.detection.segmenter import Segmenter
+from deixis.models.dual_encoder import DualEncoder
 from deixis.models.model_set import ModelSet
 from deixis.training import loop
 
@@ -48,6 +51,27 @@ def tiny_detector(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_segmenter(tmp_path_factory):
     return _saved(tmp_path_factory.mktemp("sam"), tiny.sam())
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    return _saved(tmp_path_factory.mktemp("clip"), tiny.dual_encoder("clip"))
+
+
+@pytest.fixture(scope="session")
+def tiny_options(tiny_model, tiny_encoder, tiny_segmenter):
+    """For a command in another process."""
+    return "--model", tiny_model, "--encoder", tiny_encoder, "--segmenter", tiny_segmenter
+
+
+@pytest.fixture(autouse=True)
+def tiny_defaults(request, monkeypatch, tiny_encoder, tiny_segmenter):
+    """Only the tests that are marked for it download the default encoder and segmenter."""
+    small = {DEFAULT_ENCODER: tiny_encoder, DEFAULT_SEGMENTER: tiny_segmenter}
+    for kind in () if request.node.get_closest_marker("weights") else (DualEncoder, Segmenter):
+        monkeypatch.setattr(
+            kind, "load", lambda name, *more, load=kind.load: load(small.get(name, name), *more)
+        )
 
 
 @pytest.fixture

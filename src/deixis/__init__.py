@@ -11,7 +11,7 @@ from deixis.core.regions import Region
 from deixis.results.guidance import Answer, Grounding, Phrase, Scores
 from deixis.results.lines import AuditedExpression, LabelledObject
 from deixis.results.listener import Audited, Candidate, Located, Soundness, Verdict
-from deixis.results.speaker import Declined, Description, Expression
+from deixis.results.speaker import Declined, Description, Expression, UsedFact
 
 if TYPE_CHECKING:
     from deixis.api.dataset import AnnotatedImage, Dataset, read_dataset
@@ -47,6 +47,7 @@ __all__ = [
     "Run",
     "Scores",
     "Soundness",
+    "UsedFact",
     "Verdict",
     "open_run",
     "read_dataset",

@@ -8,6 +8,7 @@ import datasets
 import pytest
 import supervision as sv
 import tiny
+from drawn_referring import write_set
 
 import deixis
 from deixis import Dataset, Deixis, Photo, Run, open_run, read_dataset
@@ -44,6 +45,8 @@ def test_a_docstring_gives_each_argument_and_an_example_that_runs(
     detects += [(box, "person", 0.9) for box in PLAYERS]
     if "labelled" in text:
         Tiny().label("instances.json", out="labelled", by="location")
+    if "calibrate(" in text:
+        write_set(times=5)
     names = {own: getattr(deixis, own) for own in deixis.__all__} | {"Deixis": Tiny}
     names |= {
         "photo": Tiny().look("soccer.jpg"),

@@ -53,8 +53,9 @@ def test_label_audit_and_export_write_what_the_commands_write(deixis, label, run
 @pytest.mark.parametrize(
     ("command", "function", "others"),
     [
-        ("label", Deixis.label, "model detector device dtype"),
-        ("audit", Deixis.audit, "model device dtype batch top"),
+        ("label", Deixis.label, "model detector segmenter encoder profile device dtype"),
+        ("audit", Deixis.audit, "model segmenter encoder profile device dtype batch top"),
+        ("calibrate", Deixis.calibrate, "model segmenter encoder profile device dtype"),
         ("export", Run.export, ""),
         ("inspect", read_dataset, "limit preview nouns write_nouns"),
     ],
@@ -62,7 +63,7 @@ def test_label_audit_and_export_write_what_the_commands_write(deixis, label, run
 def test_every_option_of_a_command_is_a_keyword(command, function, others):
     options = (own.opts[0] for own in typer.main.get_command(app).commands[command].params)
     names = {flag[2:].replace("-", "_") for flag in options if flag.startswith("--")}
-    assert names - {*inspect.signature(function).parameters} == {"json", *others.split()}
+    assert names - {*inspect.signature(function).parameters} - {"json"} == {*others.split()}
 
 
 def test_a_run_gives_frozen_lines_and_goes_on_where_it_stopped(deixis, monkeypatch):
@@ -82,13 +83,14 @@ def test_a_run_gives_frozen_lines_and_goes_on_where_it_stopped(deixis, monkeypat
     assert (again.summary.objects, again.finished) == (11, True)
 
 
-def test_a_failure_is_listed_and_nothing_is_printed(folder, tiny_model):
+def test_a_failure_is_listed_and_nothing_is_printed(folder, tiny_options):
+    made = "deixis.Deixis({!r}, encoder={!r}, segmenter={!r})".format(*tiny_options[1::2])
     Path("dog.jpg").write_bytes(b"broken")
     code = (
         "import deixis\n"
-        f"run = deixis.Deixis({tiny_model!r}).label('.', out='out', by='color', detect=False)\n"
+        f"run = {made}.label('.', out='out', by='color', detect=False)\n"
         "assert [own['image'] for own in run.failures] == ['dog.jpg']\n"
-        f"run = deixis.Deixis({tiny_model!r}).label('.', out='2', by='location', detect=False)\n"
+        f"run = {made}.label('.', out='2', by='location', detect=False)\n"
         "run.export('odvg')"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -134,7 +134,7 @@ def test_label_writes_a_line_for_every_object_and_encodes_each_view_once(
     player = lines(folder)[1]
     assert list(player)[:6] == ["image", "object_id", "label", "box", "expressions", "declined"]
     assert (player["image"], player["label"], player["box"]) == ("soccer.jpg", "person", PLAYERS[1])
-    assert len(encoded) == len(set(encoded)) >= 11
+    assert len(encoded) == len(set(encoded)) >= 8
 
 
 def test_an_object_without_a_box_is_a_rival(label, folder, detects, run):

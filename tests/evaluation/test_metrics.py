@@ -1,5 +1,7 @@
 """The benchmarks' metrics and their intervals."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,13 +9,15 @@ from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 from sklearn.metrics import f1_score, roc_auc_score
 
-from deixis.evaluation import alignment, fitting, pope, reranking
+from deixis.core.profile import Stages, profile_for
+from deixis.evaluation import alignment, locate, pope, reranking
 from deixis.evaluation.cider import cider
 from deixis.evaluation.statistics import Auroc, CalibrationError, Mean, Sample, f1
 from deixis.formats.benchmarks.items import Item, Statement, scene
 from deixis.formats.benchmarks.whatsup import Arrangement
 from deixis.jobs.runs.results import in_shuffled_order
-from deixis.listener.evidence import Weights, weigh
+from deixis.listener import fitting
+from deixis.listener.evidence import QUICK, Evidence
 
 IMAGE = scene("a.jpg")
 
@@ -119,17 +123,28 @@ def test_calibration_error_is_the_mean_gap_within_bins():
 
 
 def test_fitting_recovers_the_weights_that_made_the_choices():
-    draws, true = np.random.default_rng(0), Weights(1, 0, 0.5, 0, 2, 0, 0, 1)
-    tables = [draws.normal(size=(draws.integers(1, 6), len(true))) for _ in range(3000)]
-    targets = [draws.choice(len(table), p=weigh(table, true)) for table in tables]
-    assert fitting.fit(tables, targets, Weights._fields) == pytest.approx(true, abs=0.15)
-    assert fitting.fit(tables, targets, ["crop"])[1:] == (0,) * 7
+    draws, true = np.random.default_rng(0), {"likeness": 1, "lean": 2, "yes": 0.5}
+    examples = []
+    for count in draws.integers(1, 6, 3000):
+        signals = {name: draws.normal(size=count) for name in fitting.SIGNALS}
+        heard = Evidence(signals, range(count))
+        chances = heard.chances(Stages(quick={}, full=true))
+        examples.append(fitting.Example(heard, draws.choice(count, p=chances)))
+    fitted = fitting.fit(examples, Stages(quick={}))
+    assert fitted.full == pytest.approx(dict.fromkeys(fitting.SIGNALS, 0) | true, abs=0.15)
+    assert "yes" not in fitted.quick
+    assert [*fitting.fit(examples, Stages(quick={}), ["lean"]).full] == ["lean"]
 
 
 def test_no_image_is_judged_by_weights_that_saw_it():
     # Each image has its own kind of evidence, so that only a leak could teach it.
-    kinds = [number // 10 for number in range(50)]
-    tables = [np.outer([1, 0], np.eye(len(Weights._fields))[kind]) for kind in kinds]
-    chances = fitting.cross_validated(tables, [0] * 50, [*map(str, kinds)], Weights._fields)
-    assert np.array(chances) == pytest.approx(0.5)
-    assert weigh(tables[0], fitting.fit(tables, [0] * 50, Weights._fields))[0] > 0.9
+    items, examples = [], []
+    for kind in [name for name in QUICK[:5] for _ in range(10)]:
+        signals = {name: np.array([float(name == kind), 0]) for name in fitting.SIGNALS}
+        items.append(SimpleNamespace(scene=SimpleNamespace(name=kind)))
+        examples.append(fitting.Example(Evidence(signals), 0))
+    rows = locate.task(profile_for("any")).derived(
+        items, {"default": [e.to_dict() for e in examples]}
+    )
+    assert np.array([r["probabilities"] for r in rows["cross-validated"]]) == pytest.approx(0.5)
+    assert examples[0].chances(fitting.fit(examples, Stages(quick={})), 1)[0] > 0.9

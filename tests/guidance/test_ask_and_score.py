@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from deixis import Box, Deixis, InputError
 from deixis.imaging import overlays, views
-from deixis.listener.appearance import CAPTION_PROMPT
+from deixis.language.statements import CAPTION_PROMPT
 from deixis.models.local.engine import Engine, Turn
 
 IMAGE = Image.fromarray(np.random.default_rng(0).integers(1, 256, (8, 8, 3), np.uint8)).resize(

@@ -16,7 +16,7 @@ def write_lines(name, records):
     Path(name).write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
-def write_set():
+def write_set(times=1):
     Path("set/images").mkdir(parents=True)
     content = {"images": [], "categories": [], "annotations": []}
     for label in SAID:
@@ -29,4 +29,4 @@ def write_set():
         ]
     Path("set/instances.json").write_text(json.dumps(content))
     refs = [{"annotation_id": f"{c}{n}", "text": text} for c in SAID for n, text in SAID[c]]
-    write_lines("set/refs.jsonl", refs)
+    write_lines("set/refs.jsonl", refs * times)

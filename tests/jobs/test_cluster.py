@@ -33,10 +33,10 @@ def start():
 
 
 @pytest.fixture
-def command(run, folder, tiny_model):
+def command(run, folder, tiny_options):
     multiply(folder, 4)
     Path("300dog.jpg").write_bytes(b"broken")
-    command = "label", ".", "--model", tiny_model, "--no-detect", "--out"
+    command = "label", ".", *tiny_options, "--no-detect", "--out"
     run(*command, "whole")
     return command
 
@@ -49,7 +49,7 @@ def assert_same_as_one_process():
 
 
 def test_a_cluster_that_loses_a_worker_gives_what_one_process_does(
-    start, command, folder, tmp_path, run, tiny_model
+    start, command, folder, tmp_path, run, tiny_options
 ):
     file = tmp_path / "scheduler.json"
     start("dask", "scheduler", *HERE, "--port", 0, "--scheduler-file", file, cwd=tmp_path)
@@ -67,10 +67,12 @@ def test_a_cluster_that_loses_a_worker_gives_what_one_process_does(
         assert labelling.wait() == 1
     assert_same_as_one_process()
 
-    audit = "audit", "out", "--model", tiny_model, "--limit", 2, "--json", "--out"
+    audit = "audit", "out", *tiny_options, "--limit", 2, "--json", "--out"
     spread, alone = run(*audit, "a", "--scheduler", address).json(), run(*audit, "b").json()
     assert [line["verdict"] for line in spread] == [line["verdict"] for line in alone] != []
-    joined = Deixis(tiny_model).label(".", out="d", detect=False, limit=2, scheduler=address)
+    model, encoder, segmenter = tiny_options[1::2]
+    deixis = Deixis(model, encoder=encoder, segmenter=segmenter)
+    joined = deixis.label(".", out="d", detect=False, limit=2, scheduler=address)
     assert list(joined) == list(open_run("whole"))[: len(joined)] != []
     result = run("label", ".", "--model", "./none", "--out", "c", "--scheduler", address)
     assert (result.status, "cannot load model" in result.err) == (2, True)

@@ -98,9 +98,9 @@ def test_a_disk_that_fills_at_any_moment_loses_nothing(label, monkeypatch):
         assert (label(*QUICK).status, output()) == (0, whole)
 
 
-def test_a_run_that_is_killed_and_then_interrupted_ends_like_a_whole_one(run, folder, tiny_model):
+def test_a_run_that_is_killed_and_then_interrupted_ends_like_a_whole_one(run, folder, tiny_options):
     multiply(folder, 5)
-    command = "label", ".", "--model", tiny_model, "--no-detect", "--by", "color,location", "--out"
+    command = "label", ".", *tiny_options, "--no-detect", "--by", "color,location", "--out"
     run(*command, "whole")
     for seed, (stop, status) in enumerate([(signal.SIGKILL, -9), (signal.SIGINT, 130)]):
         before = len(lines(folder)) if seed else 0

@@ -7,7 +7,7 @@ from samples import lined
 
 from deixis import Box, Deixis, InputError
 from deixis.imaging import views
-from deixis.listener.appearance import CAPTION_PROMPT, STEM
+from deixis.language.statements import CAPTION_PROMPT, STEM
 from deixis.models.local.engine import Engine, Turn
 
 BOXES = [Box(0, 0, 30, 30), Box(20, 30, 60, 64), Box(40, 0, 64, 20)]
@@ -30,15 +30,16 @@ def test_crg_ranks_by_the_papers_equations(tiny_model, equation):
     assert located.box == BOXES[expected.argmax()]
 
 
-def test_no_view_is_encoded_twice_and_only_a_close_call_is_contrasted(tiny_model, monkeypatch):
+def test_the_model_sees_only_close_calls_and_no_view_twice(tiny_model, monkeypatch):
     shown, encode = [], Engine.encode
     monkeypatch.setattr(Engine, "encode", lambda e, new, d: shown.extend(new) or encode(e, new, d))
-    photo = Deixis(tiny_model).look(PIXELS)
-    assert photo.locate("the dog at the bottom", np.array(BOXES)).index == 1
-    assert len(shown) == 3
-    for text in ("a dog", "a shirt"):
-        located = photo.locate(text, BOXES[::-1])
-    assert len(shown) == len({view.tobytes() for view in shown}) > 3
+    photo, labels = Deixis(tiny_model).look(PIXELS), ["dog"] * 3
+    boxes = [Box(0, 0, 20, 20), Box(20, 44, 40, 64), Box(40, 0, 60, 20)]
+    assert photo.locate("the furry dog at the bottom", boxes, labels=labels).index == 1
+    assert not shown
+    for text in ("a furry dog", "a lazy dog"):
+        located = photo.locate(text, boxes[::-1], labels=labels)
+    assert len(shown) == len({view.tobytes() for view in shown}) > 1
     assert sum(c.probability for c in located.candidates) == pytest.approx(1)
 
 
@@ -100,14 +101,6 @@ def test_size_alone_does_not_make_a_text_found(table):
 def test_a_superlative_finds_a_speck(table, text):
     boxes = [square(10, 200, 20), square(300, 100, 300)]
     assert table.locate(text, boxes, labels=["cup"] * 2).index == 0
-
-
-def test_a_rival_within_a_box_is_painted_out_of_its_crop(tiny_model, monkeypatch):
-    shown, encode = [], Engine.encode
-    monkeypatch.setattr(Engine, "encode", lambda e, new, d: shown.extend(new) or encode(e, new, d))
-    photo = Deixis(tiny_model).look(np.full((64, 64, 3), 255, np.uint8))
-    photo.locate("the baby", [[0, 0, 64, 64], [16, 16, 48, 48]])
-    assert [crop.getpixel((256, 256)) for crop in shown[:2]] == [(0, 0, 0), (255, 255, 255)]
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ from deixis import Aspect, Box
 from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
 from deixis.facts.scorer import ImageScorer
-from deixis.speaker import search
-from deixis.speaker.aspects import location, shape
-from deixis.speaker.claims import phrase
+from deixis.language.statements import phrase
+from deixis.models.model_set import ModelSet
+from deixis.speaker import places, search, sizes
 from deixis.speaker.group import Group
 
-PLAIN = ImageScorer(lined(SIZE), lambda: pytest.fail("the model is not needed"))
+PLAIN = ImageScorer(lined(SIZE), ModelSet("./none", None, "./none", None, None, "./none"))
 
 
 def row(*lefts, top=200, side=60, label="cup"):
@@ -48,11 +48,11 @@ def test_other_classes_are_no_rivals():
 
 def test_a_count_does_not_depend_on_who_is_counted():
     regions = [*row(20, label="woman"), *row(150, 290, 430, label="man")]
-    assert not location.places(
+    assert not places.places(
         regions[1], [regions[0], *regions[2:]], SIZE, grounded=True, counting=True
     )
     men = row(20, 150, 290, 430, label="man")
-    [second] = location.places(men[1], [men[0], *men[2:]], SIZE, grounded=True, counting=True)
+    [second] = places.places(men[1], [men[0], *men[2:]], SIZE, grounded=True, counting=True)
     assert phrase("man", [second]) == "the second man from the left"
 
 
@@ -101,21 +101,15 @@ def test_every_claim_of_place_is_true_and_given_to_one_object(drawn, grounded):
             "the rightmost x": on_right == 0,
             "the x in the middle": on_left == on_right and 160 < box.cx < 480,
             "the second x from the left": on_left == 1,
-            "the third x from the right": on_right == 2,
+            "the second x from the right": on_right == 1,
             "the x at the top": box.cy < 240 and all(o.cy >= box.cy for o in others),
             "the lowest x": all(o.cy <= box.cy for o in others),
             "the x at the bottom left": box.cx < 320 and box.cy > 240,
         }
-        for claim in location.places(target, rivals, SIZE, grounded=grounded, counting=True):
+        for claim in places.places(target, rivals, SIZE, grounded=grounded, counting=True):
             texts.append(phrase("x", [claim]))
             assert truths.get(texts[-1], True), texts[-1]
     assert len(set(texts)) == len(texts)
-
-
-def test_a_small_object_is_described_by_its_place_alone():
-    first, _ = search.describe(PLAIN, row(100, 500, side=20), SpeakerOptions())
-    assert [e.text for e in first.expressions] == ["the cup on the left"]
-    assert {d.reason for d in first.declined} == {"it is too small to describe"}
 
 
 def test_a_column_is_counted_from_the_top():
@@ -172,7 +166,7 @@ def test_no_text_is_given_to_two_objects(drawn):
 def test_size_is_claimed_only_where_boxes_show_it(noun, first, second, expected):
     regions = [Region(1, Box(*first), noun), Region(2, Box(*second), noun)]
     group = Group(PLAIN, noun, regions, regions, regions)
-    claims = [claim for r in regions for claim in shape.sizes(group, r, group.rivals(r))]
+    claims = [claim for r in regions for claim in sizes.sizes(group, r, group.rivals(r))]
     assert [phrase(noun, [claim]) for claim in claims] == expected
 
 

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,15 +14,12 @@ import torch
 import transformers as hf
 from PIL import Image, ImageDraw
 from safetensors.torch import load_file
-from samples import ROOT, lined
+from samples import ROOT
 
 from deixis import Box
-from deixis.core.regions import Region
 from deixis.formats.referring import read_referring
 from deixis.imaging.red_box import RedBox
-from deixis.listener import appearance
 from deixis.models.trained.metadata import read_style
-from deixis.speaker import prompted
 from deixis.training import blip, blip_start, loop
 from deixis.training.blip_losses import IGNORED, Losses
 from deixis.training.examples import Painter, photographs_of
@@ -394,14 +390,3 @@ def test_bad_input_is_refused_before_training(train, run, parts, tiny_model):
         assert (result.status, cause in result.err) == (2, True), result.err
     assert not Path("a/log.jsonl").exists()
     assert Path("mine/model.safetensors").read_text() == "precious"
-
-
-def test_a_speakers_words_for_something_else_are_declined_even_without_rivals(monkeypatch):
-    monkeypatch.setattr(
-        appearance, "shows", lambda _, subject, *__: 0.1 if "shirt" in subject else 0.8
-    )
-    group = SimpleNamespace(scorer=SimpleNamespace(image=lined((99, 99))), colorless=False)
-    ball = Region(1, Box(0, 0, 40, 40), "sports ball")
-    plan = prompted._plan(group, ball, [("color",), ()], ["red shirt", "a leather globe"])
-    assert plan["color",].reason == 'the speaker says "red shirt", which the box does not show'
-    assert [(p.text, p.belief) for p in plan[()]] == [("a leather globe", 0.8)]

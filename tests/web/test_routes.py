@@ -265,8 +265,8 @@ def test_a_model_that_cannot_be_loaded_is_explained(detects):
         assert requests.get(f"{address}/status", timeout=60).json()["state"] == "failed"
 
 
-def test_the_command_serves_until_it_is_stopped(tiny_model, tiny_detector, run):
-    command = "serve", "--model", tiny_model, "--detector", tiny_detector, "--port"
+def test_the_command_serves_until_it_is_stopped(tiny_options, tiny_detector, run):
+    command = "serve", *tiny_options, "--detector", tiny_detector, "--port"
     process = subprocess.Popen(
         [sys.executable, "-m", "deixis", *command, "0"], stderr=subprocess.PIPE
     )
@@ -280,7 +280,9 @@ def test_the_command_serves_until_it_is_stopped(tiny_model, tiny_detector, run):
         assert "cannot listen" in run(*command, port).err
     finally:
         process.send_signal(signal.SIGTERM)
-    assert re.fullmatch(rb"note: .* runs on \S+ in \w+\s*", process.communicate()[1])
+    assert re.fullmatch(
+        rb"(note: .*( runs on \S+ in \w+|no profile.*)\s*)+", process.communicate()[1]
+    )
 
 
 @pytest.fixture

@@ -10,11 +10,12 @@ from deixis.api.dataset import Dataset, read_filtered
 from deixis.api.run import Run
 from deixis.core.aspects import names_with, parse_aspects
 from deixis.core.errors import InputError
-from deixis.core.options import DEFAULT_MODEL, DEFAULT_SEGMENTER, check_at_least
+from deixis.core.options import DEFAULT_ENCODER, DEFAULT_MODEL, DEFAULT_SEGMENTER, check_at_least
 from deixis.core.speaker_options import SpeakerOptions, parse_weights
 from deixis.core.words import names_in
 from deixis.formats.aspect_file import read_aspects
 from deixis.formats.outputs import EXPRESSIONS, RANKED
+from deixis.formats.profile_file import read_profile
 from deixis.formats.reading.reader import ReadOptions
 from deixis.formats.referring import read_among_objects
 from deixis.imaging.images import ImageLike, load_image
@@ -24,7 +25,10 @@ from deixis.models.model_set import ModelSet
 
 if TYPE_CHECKING:
     from deixis.api.photo import Photo
+    from deixis.jobs.calibrate import Fitted
     from deixis.models.local.engine import Engine
+
+CALIBRATION_IMAGES = 200
 
 
 class Deixis:
@@ -34,7 +38,9 @@ class Deixis:
         model: A hub name, which may end in "@REVISION", or a folder.
         detector: One detector for everything. By default nouns that COCO knows go to DETR, and all
             others to Grounding DINO.
-        segmenter: The model for the methods that use masks.
+        segmenter: The model that makes masks, for boxes that overlap and for methods with masks.
+        encoder: The dual encoder that judges facts before the model is asked.
+        profile: A file from `calibrate`. By default the model's own, or cautious defaults.
         aspects: A TOML file with aspects of your own.
         speaker: A model that proposes expressions from the aspect paper's red box and prompt.
         device: "cpu", "cuda", "cuda:1", "mps" or "auto". By default the best that there is.
@@ -52,6 +58,8 @@ class Deixis:
         *,
         detector: PathLike | None = None,
         segmenter: PathLike = DEFAULT_SEGMENTER,
+        encoder: PathLike = DEFAULT_ENCODER,
+        profile: PathLike | None = None,
         aspects: PathLike | None = None,
         speaker: PathLike | None = None,
         device: str | None = None,
@@ -60,7 +68,10 @@ class Deixis:
         self._custom = () if aspects is None else read_aspects(Path(aspects))
         self._speaker = None if speaker is None else str(speaker)
         only = None if detector is None else str(detector)
-        self._models = ModelSet(str(model), only, str(segmenter), device, dtype)
+        given = None if profile is None else read_profile(Path(profile))
+        self._models = ModelSet(
+            str(model), only, str(segmenter), device, dtype, str(encoder), given
+        )
 
     @classmethod
     def from_transformers(
@@ -70,6 +81,8 @@ class Deixis:
         *,
         detector: PathLike | None = None,
         segmenter: PathLike = DEFAULT_SEGMENTER,
+        encoder: PathLike = DEFAULT_ENCODER,
+        profile: PathLike | None = None,
         aspects: PathLike | None = None,
     ) -> Self:
         """Use a model that is already loaded. It is neither copied nor changed.
@@ -77,9 +90,7 @@ class Deixis:
         Args:
             model: A decoder-only vision-language model of transformers, with or without PEFT.
             processor: Its processor.
-            detector: As for `Deixis`.
-            segmenter: As for `Deixis`.
-            aspects: As for `Deixis`.
+            detector, segmenter, encoder, profile, aspects: As for `Deixis`.
 
         Returns:
             A `Deixis` that runs on the model's device.
@@ -88,7 +99,12 @@ class Deixis:
             >>> photo = Deixis.from_transformers(model, processor).look("soccer.jpg")
         """
         deixis = cls(
-            detector=detector, segmenter=segmenter, aspects=aspects, device=str(model.device)
+            detector=detector,
+            segmenter=segmenter,
+            encoder=encoder,
+            profile=profile,
+            aspects=aspects,
+            device=str(model.device),
         )
         deixis._models.adopt(model, processor)
         return deixis
@@ -128,6 +144,7 @@ class Deixis:
         beams: int | None = None,
         speaker: PathLike | None = None,
         class_names: bool = False,
+        min_confidence: float | None = None,
         classes: Names = None,
         min_size: float = 0,
         split: Names = None,
@@ -149,8 +166,8 @@ class Deixis:
         Args:
             dataset: A `Dataset`, or a path for `read_dataset`.
             out: The folder for the results.
-            by: Aspects that every expression uses, such as "color,location". By default each is
-                tried alone, and joined with others where it is not enough.
+            by: Aspects that every expression uses, such as "color,location". By default an
+                expression has the fewest facts, of any kind, that single its object out.
             detect: Look for rivals that have no box.
             limit: Label only the first so many pictures that have boxes.
             nouns: How classes are spoken, as a TOML file or as `{"RBC": "red blood cell"}`.
@@ -161,6 +178,7 @@ class Deixis:
             beams: Use no aspects, but so many beams of one prompt.
             speaker: A model that describes a red box, in place of the one given to `Deixis`.
             class_names: Never call a person a man, woman, boy or girl.
+            min_confidence: The confidence that an expression needs. By default 0.8.
             classes, min_size, split, exclude: The filters of `read_dataset`.
             images, format, box_format, box_frame, class_column, clip_boxes: As for `read_dataset`.
             workers: Start so many Dask workers, which take the GPUs in turn. A script that does
@@ -190,6 +208,7 @@ class Deixis:
             seed=seed,
             beams=beams,
             class_names=class_names,
+            min_confidence=min_confidence,
             speaker=self._speaker if speaker is None else str(speaker),
         )
         runner = Runner(self._models, workers, scheduler, progress)
@@ -247,6 +266,40 @@ class Deixis:
 
         return Run(audit(path, data, optional_path(out), limit, runner) / RANKED, runner.messages)
 
+    def calibrate(
+        self,
+        dataset: PathLike | Dataset | Run,
+        out: PathLike,
+        *,
+        split: Names = None,
+        images: PathLike | None = None,
+        limit: int = CALIBRATION_IMAGES,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
+    ) -> "Fitted":
+        """Fit a profile, which says how far the model is believed, as `deixis calibrate` does.
+
+        Args:
+            dataset: People's referring expressions, as for `audit`, or a reviewed `Run` of `label`.
+            out: The file to write, for `Deixis(profile=...)`.
+            split, images, limit, workers, scheduler, progress: As for `audit`.
+
+        Returns:
+            The result, with a `summary` of what it was fitted to.
+
+        Example:
+            >>> fitted = Deixis().calibrate("set", out="profile.json")
+        """
+        check_at_least("limit", limit, 1)
+        runner = Runner(self._models, workers, scheduler, progress)
+        path, folder = _referring_path(dataset).absolute(), optional_path(images)
+        from deixis.jobs.calibrate import calibrate
+
+        return calibrate(
+            path, Path(out), folder and folder.absolute(), names_in(split), limit, runner
+        )
+
     def engine(self) -> "Engine":
         """Load the model now, unless it is loaded. The result is internal to Deixis."""
         return self._models.engine()
@@ -274,7 +327,7 @@ def _referring_path(dataset: PathLike | Dataset) -> Path:
         return Path(dataset)
     if (path := dataset.selection.whole.path) is None or dataset.selection.filters != Filters():
         raise InputError(
-            "an audit needs expressions, and takes no filters but `split`; give it the path of a "
+            "this needs expressions, and takes no filters but `split`; give it the path of a "
             "referring dataset, or a Run of label"
         )
     return path

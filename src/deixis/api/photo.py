@@ -32,6 +32,7 @@ from deixis.imaging.figures import Backdrop, Drawable, figure
 from deixis.imaging.images import ImageLike, load_image
 from deixis.imaging.masks import check_areas
 from deixis.listener import audit, grounding, locate
+from deixis.listener.landmarks import nothing
 from deixis.models.model_set import ModelSet
 from deixis.results.guidance import Answer, Grounding, Scores
 from deixis.results.listener import Audited, Candidate, Located
@@ -61,7 +62,7 @@ class Photo:
         speaker: str | None = None,
     ) -> None:
         self._models, self._custom, self._speaker = models, custom, speaker
-        self._scorer = ImageScorer(image, models.engine, detail)
+        self._scorer = ImageScorer(image, models, detail)
         self._proposals = Proposals(image, models)
 
     @property
@@ -346,6 +347,7 @@ class Photo:
         *,
         label: str | None = None,
         class_names: bool = False,
+        min_confidence: float | None = None,
     ) -> Description:
         """Write checked expressions for one box, whose rivals a detector finds.
 
@@ -354,6 +356,7 @@ class Photo:
             by: One aspect, or several for each expression to use together, as in "color,action".
             label: Its class. By default the detector or the model names it.
             class_names: Never call a person a man, woman, boy or girl.
+            min_confidence: The confidence that an expression needs. By default 0.8.
 
         Returns:
             A `Description`, with its `expressions` and the reasons for what was `declined`.
@@ -364,7 +367,9 @@ class Photo:
         """
         if box is None:
             raise InputError("there is no box to describe; check the verdict of `locate` first")
-        return self.describe_all([box], by, labels=[label], class_names=class_names)[0]
+        return self.describe_all(
+            [box], by, labels=[label], class_names=class_names, min_confidence=min_confidence
+        )[0]
 
     def describe_all(
         self,
@@ -375,12 +380,13 @@ class Photo:
         only: int | None = None,
         detect: bool = True,
         class_names: bool = False,
+        min_confidence: float | None = None,
     ) -> Descriptions:
         """Like `describe` for each of several boxes, which are each other's rivals.
 
         Args:
             boxes: The objects. By default all that a detector finds.
-            by, class_names: As for `describe`.
+            by, class_names, min_confidence: As for `describe`.
             labels: The class of each box.
             only: The index of the one box to describe.
             detect: Look for rivals that have no box.
@@ -394,7 +400,11 @@ class Photo:
         """
         aspects = None if by is None else parse_aspects(by, names_with(self._custom))
         speaker_options = SpeakerOptions(
-            aspects, self._custom, class_names=class_names, speaker=self._speaker
+            aspects,
+            self._custom,
+            class_names=class_names,
+            speaker=self._speaker,
+            min_confidence=min_confidence,
         )
         given = check_regions(boxes, labels, self.image.size)
         if given is None and (not detect or only is not None):
@@ -411,11 +421,9 @@ class Photo:
         if detect:
             named = with_nouns(self._scorer, self._proposals.labelled(given))
             scene = [*named, *rivals.unboxed(named, self._proposals).regions]
-        pairs = zip(
-            search.describe(self._scorer, scene, speaker_options, count, speaker),
-            given,
-            strict=False,
-        )
+        around = self._proposals.landmarks if detect else nothing
+        found = search.describe(self._scorer, scene, speaker_options, count, speaker, around)
+        pairs = zip(found, given, strict=False)
         return Descriptions(self._drawable(replace(d, label=g.label or d.label)) for d, g in pairs)
 
     def forget_scores(self) -> None:

@@ -12,6 +12,7 @@ from deixis import __version__
 from deixis.cli.ask import ask
 from deixis.cli.aspects import aspects
 from deixis.cli.audit import audit
+from deixis.cli.calibrate import calibrate
 from deixis.cli.describe import describe
 from deixis.cli.eval import commands as benchmarks
 from deixis.cli.export import export
@@ -37,6 +38,7 @@ for command in (
     label,
     export,
     audit,
+    calibrate,
     describe,
     locate,
     ground,

@@ -75,8 +75,9 @@ def _show(run: Run, top: int) -> None:
     suspects = list(islice((line for line in lines if line.verdict != Soundness.OK), top))
     for line in suspects:
         rival = "" if line.rival_id is None else f"  (see #{line.rival_id})"
+        failed = f"  (not shown: {line.failed})" if line.failed else ""
         about = f"{line.image} #{line.object_id}"
-        show(f"{line.suspicion:.3f}  {line.verdict:9}  {about}  {line.text}{rival}")
+        show(f"{line.suspicion:.3f}  {line.verdict:9}  {about}  {line.text}{failed}{rival}")
     if suspects:
         show()
     show(str(run.summary))

@@ -7,7 +7,7 @@ import typer
 
 from deixis.cli import options
 from deixis.cli.groups import (
-    ModelAndDetector,
+    Models,
     Output,
 )
 from deixis.cli.output import save_drawing, say, show, show_json
@@ -28,8 +28,9 @@ def describe(
     aspect_file: options.AspectFile = None,
     speaker: options.Speaker = None,
     class_names: options.ClassNames = False,
+    min_confidence: options.MinConfidence = None,
     output: Output,
-    models: ModelAndDetector,
+    models: Models,
 ) -> None:
     """Write expressions for the given boxes, or for every detected object.
 
@@ -42,7 +43,12 @@ def describe(
     check_regions(boxes, labels, picture.size)
     photo = models.deixis(aspect_file, speaker).look(picture)
     descriptions = photo.describe_all(
-        boxes, by or None, labels=labels, detect=detect, class_names=class_names
+        boxes,
+        by or None,
+        labels=labels,
+        detect=detect,
+        class_names=class_names,
+        min_confidence=min_confidence,
     )
     if not descriptions:
         say("note: the detector found no object; give a box with --box")
@@ -57,6 +63,7 @@ def describe(
 def _show(description: Description) -> None:
     show(f"{description.object_id}  {description.label}  {description.box}")
     for found in description.expressions:
-        show(f"   {found.confidence:.2f}  {found.text}  ({', '.join(found.aspects) or 'its noun'})")
+        facts = ", ".join(f"{own.kind} {own.probability:.2f}" for own in found.facts)
+        show(f"   {found.confidence:.2f}  {found.text}  ({facts})")
     for declined in description.declined:
-        show(f"      -  {', '.join(declined.aspects)} declined: {declined.reason}")
+        show(f"      -  {', '.join(declined.aspects) or 'its noun'} declined: {declined.reason}")

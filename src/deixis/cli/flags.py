@@ -5,9 +5,9 @@ import re
 # These have the flag of the same name.
 _ARGUMENTS = (
     "aspects beams box_format box_frame by class_column class_names classes clip_boxes detect "
-    "detector device dtype exclude format images limit max_tokens method min_confidence min_size "
-    "model noun nouns out partial real real_images real_share real_split resplit sample scheduler "
-    "seed segmenter skip speaker split splits weights workers"
+    "detector device dtype encoder exclude format images limit max_tokens method min_confidence "
+    "min_size model noun nouns out partial profile real real_images real_share real_split resplit "
+    "sample scheduler seed segmenter skip speaker split splits weights workers"
 )
 FLAGS = {name: f"--{name.replace('_', '-')}" for name in _ARGUMENTS.split()}
 FLAGS |= {"boxes": "--box", "labels": "--label", "masks": "--mask"}

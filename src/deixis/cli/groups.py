@@ -12,7 +12,8 @@ import typer
 from deixis.api.deixis import Deixis
 from deixis.cli import options
 from deixis.core.errors import InputError
-from deixis.core.options import DEFAULT_MODEL, DEFAULT_SEGMENTER, Method, Ranking
+from deixis.core.options import DEFAULT_ENCODER, DEFAULT_MODEL, DEFAULT_SEGMENTER, Method, Ranking
+from deixis.formats.profile_file import read_profile
 from deixis.formats.reading.shapes import BoxFormat
 from deixis.formats.scenes import Format, Frame
 from deixis.models.allocator import keep_activations_warm
@@ -63,9 +64,18 @@ class Models:
     detector: Annotated[
         str | None, typer.Option(help="One detector for everything: a hub name or a folder.")
     ] = None
-    segmenter: Annotated[
-        str, typer.Option(help="For methods with masks: a hub name or a folder.")
-    ] = DEFAULT_SEGMENTER
+    segmenter: Annotated[str, typer.Option(help="Makes masks: a hub name or a folder.")] = (
+        DEFAULT_SEGMENTER
+    )
+    encoder: Annotated[
+        str, typer.Option(help="Judges facts before the model is asked: a hub name or a folder.")
+    ] = DEFAULT_ENCODER
+    profile: Annotated[
+        Path | None,
+        typer.Option(
+            help="A file from calibrate. [default: the model's own, or cautious defaults]"
+        ),
+    ] = None
     device: options.Device = None
     dtype: Annotated[
         str | None,
@@ -80,11 +90,11 @@ class Models:
 
     def model_set(self) -> ModelSet:
         keep_activations_warm()
-        return ModelSet(self.model, self.detector, self.segmenter, self.device, self.dtype)
+        names = self.model, self.detector, self.segmenter, self.device, self.dtype, self.encoder
+        return ModelSet(*names, read_profile(self.profile) if self.profile else None)
 
 
-ModelAndDetector = Annotated[Models, Without(("segmenter",))]
-ModelAlone = Annotated[Models, Without(("detector", "segmenter"))]
+ModelAlone = Annotated[Models, Without(("detector",))]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import typer
 
 from deixis.api.run import Run
 from deixis.cli import options
-from deixis.cli.groups import Cluster, ModelAlone, ModelAndDetector, Reading
+from deixis.cli.groups import Cluster, ModelAlone, Models, Reading
 from deixis.cli.output import SOME_FAILED, say, show, show_json
 from deixis.core.words import counted
 from deixis.formats.outputs import FAILURES
@@ -51,10 +51,11 @@ def label(
     ] = None,
     speaker: options.Speaker = None,
     class_names: options.ClassNames = False,
+    min_confidence: options.MinConfidence = None,
     detect: options.Detect = True,
     cluster: Cluster,
     as_json: options.AsJson = False,
-    models: ModelAndDetector,
+    models: Models,
 ) -> None:
     """Turn a dataset of boxes into checked referring expressions.
 
@@ -72,6 +73,7 @@ def label(
         seed=seed,
         beams=beams,
         class_names=class_names,
+        min_confidence=min_confidence,
         **vars(reading),
         **vars(cluster),
     )

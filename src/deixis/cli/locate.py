@@ -7,7 +7,7 @@ import typer
 
 from deixis.cli import options
 from deixis.cli.batch import run_batch
-from deixis.cli.groups import Batching, ModelAndDetector, Output, RankingOptions
+from deixis.cli.groups import Batching, Models, Output, RankingOptions
 from deixis.cli.output import places, save_drawing, say, show, show_json
 from deixis.core.errors import InputError
 from deixis.core.limits import MAX_CAPTION, check_text
@@ -32,7 +32,7 @@ def locate(
     detail: options.Detail = False,
     batching: Batching,
     output: Output,
-    models: ModelAndDetector,
+    models: Models,
 ) -> None:
     """Find the box that a text refers to, among given or detected ones.
 
@@ -78,7 +78,7 @@ def ground(
     detail: options.Detail = False,
     batching: Batching,
     output: Output,
-    models: ModelAndDetector,
+    models: Models,
 ) -> None:
     """Find the box of every noun phrase of a caption.
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from deixis.core.options import Basis, Reduce, Variant
+from deixis.core.speaker_options import MIN_CONFIDENCE
 
 Dataset = Annotated[
     Path,
@@ -31,8 +32,7 @@ By = Annotated[
     typer.Option(
         metavar="ASPECTS",
         help="Any of color, location, action, shape and your own, joined by commas. Every "
-        "expression then uses all of them. [default: each alone, and joined where one is not "
-        "enough]",
+        "expression then uses all of them. [default: the fewest facts that do the job]",
     ),
 ]
 Detail = Annotated[
@@ -100,6 +100,13 @@ NounFile = Annotated[
 ]
 ClassNames = Annotated[
     bool, typer.Option("--class-names", help="Never call a person a man, woman, boy or girl.")
+]
+MinConfidence = Annotated[
+    float | None,
+    typer.Option(
+        help="Say only what is this likely to be true of its object and of no other. "
+        f"[default: {MIN_CONFIDENCE}]"
+    ),
 ]
 Grounder = Annotated[
     str | None,

@@ -26,6 +26,10 @@ class DetectorError(ModelError):
     """A detector cannot be fetched or loaded. Work on given boxes can go on without it."""
 
 
+class SegmenterError(ModelError):
+    """A segmenter cannot be fetched or loaded. Most work can go on with boxes alone."""
+
+
 @dataclass(frozen=True)
 class Refusal:
     """Why nothing is said of an object. It is an ordinary outcome, and is returned, not raised."""

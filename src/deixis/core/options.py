@@ -10,6 +10,7 @@ from deixis.core.errors import InputError
 from deixis.core.limits import MAX_ANSWER
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
 DEFAULT_SEGMENTER = "facebook/sam-vit-base"
 METADATA_FILE = "deixis.json"
 """The file in which a checkpoint that Deixis trained says what it is."""

@@ -75,6 +75,20 @@ class Outline:
             found = _encode(ImageOps.exif_transpose(stored))
         return found if found["size"] == [size[1], size[0]] else None
 
+    def pixels(self, size: Size) -> NDArray[np.bool_] | None:
+        """`segmentation`, as rows of pixels."""
+        if (found := self.segmentation(size)) is None:
+            return None
+        try:
+            if not isinstance(found, dict):
+                # pycocotools walks along each edge, however far outside the picture it leads.
+                near = [np.clip(own, -max(size), 2 * max(size)).tolist() for own in found]
+                found = _coco().merge(_coco().frPyObjects(near, size[1], size[0]))
+            inside: NDArray[np.bool_] = _coco().decode(found) > 0
+        except ValueError:
+            return None
+        return inside
+
     def _parsed(self) -> Segmentation:
         """Polygons of three points or more, or compressed runs. Empty if it is neither."""
         try:

@@ -12,13 +12,14 @@ from typing import Any
 from deixis.core.aspects import Aspects, CustomAspect, names_with, parse_aspects
 from deixis.core.errors import InputError
 
+MIN_CONFIDENCE = 0.8
 MAX_BEAMS = 16
 MAX_WEIGHT = 1e6
 
 
 @dataclass(frozen=True)
 class SpeakerOptions:
-    """By default each aspect is tried alone, and joined with others where it is not enough."""
+    """By default an expression has the fewest facts, of any kind, that single its object out."""
 
     by: Aspects | None = None
     """Aspects that every expression uses together."""
@@ -34,8 +35,13 @@ class SpeakerOptions:
     """Never call a person a man, woman, boy or girl."""
     speaker: str | None = None
     """A model that proposes the phrases from the aspect paper's red box and prompt."""
+    min_confidence: float | None = None
 
     def __post_init__(self) -> None:
+        if not 0 < self.least <= 1:
+            raise InputError(
+                f"`min_confidence` {self.least} is no chance; give one above 0, up to 1"
+            )
         if sum(mode is not None for mode in (self.by, self.sample, self.beams)) > 1:
             raise InputError("`by`, `sample` and `beams` each choose what is said; give only one")
         if self.speaker and (self.custom or self.class_names):
@@ -48,6 +54,11 @@ class SpeakerOptions:
             raise InputError(f"{self.beams} beams cannot be used; give from 1 to {MAX_BEAMS}")
         if self.sample is not None and not 1 <= self.sample <= (sets := len(self._chances())):
             raise InputError(f"these aspects and weights allow {sets} sets; lower `sample`")
+
+    @property
+    def least(self) -> float:
+        """The confidence that an expression needs."""
+        return MIN_CONFIDENCE if self.min_confidence is None else self.min_confidence
 
     @property
     def aspects(self) -> Aspects:

@@ -8,6 +8,7 @@ import numpy as np
 from deixis.core.files import Json
 from deixis.core.limits import check_text
 from deixis.core.options import Ranking
+from deixis.core.profile import Profile
 from deixis.evaluation.locate import crg_ahead
 from deixis.evaluation.probes import Probe, same_class
 from deixis.evaluation.statistics import Auroc, Mean, Metric
@@ -25,9 +26,9 @@ _FAULTS = {
 }
 
 
-def task() -> Task[Probe]:
+def task(profile: Profile) -> Task[Probe]:
     crg = System("CRG, Eq. 2", {"method": "crg"}, _by_crg, partial(crg_ahead, 2))
-    return Task([crg, System("audit", {"method": "audit"}, _audit, _ahead)], metrics)
+    return Task([crg, System("audit", {"profile": profile.digest}, _audit, _ahead)], metrics)
 
 
 def _versions(context: ItemContext, item: Probe) -> dict[str, tuple[str, int]]:

@@ -25,9 +25,11 @@ from deixis.formats.referring import Target
 from deixis.imaging import views
 from deixis.jobs.runs.results import ItemContext, Results, System
 from deixis.language import nouns
+from deixis.language.statements import CAPTION_PROMPT, STEM
 from deixis.language.tagger import aspects_of
-from deixis.listener import appearance
-from deixis.models.local.engine import Engine
+from deixis.listener.landmarks import nothing
+from deixis.models.local.engine import Turn
+from deixis.models.model_set import ModelSet
 from deixis.results.speaker import Description
 from deixis.speaker import prompted, search
 from deixis.speaker.wording import leaks
@@ -41,7 +43,7 @@ def task(
     detect: bool,
     speaker: Mapping[str, object],
     judge_name: str | None = None,
-    judge: Callable[[], Engine] | None = None,
+    judge: ModelSet | None = None,
 ) -> Task[Target]:
     """`speaker` records the named one. A `judge` has to find each box again."""
     settings = {"method": _SPEAKER, **speaker_options.settings(), **speaker, "detect": detect}
@@ -118,8 +120,11 @@ def _described(
     others = [region for region in context.regions if region.id not in wanted]
     unboxed = rivals.unboxed(context.regions, context.proposals).regions if detect else []
     speaker = context.speaker(speaker_options.speaker) if speaker_options.speaker else None
-    scene = [*targets, *others, *unboxed]
-    found = search.describe(context.scorer, scene, speaker_options, len(targets), speaker)
+    scene, around = (
+        [*targets, *others, *unboxed],
+        context.proposals.landmarks if detect else nothing,
+    )
+    found = search.describe(context.scorer, scene, speaker_options, len(targets), speaker, around)
     return {description.object_id: description for description in found}
 
 
@@ -136,9 +141,9 @@ def _judged(
     if len(boxes) == 1 or not (said := result["expressions"]):
         return result
     shown = scorer.views(views.isolate, [region.box for region in boxes])
-    best = appearance.fits(scorer, shown, [expression["text"] for expression in said]).argmax(
-        axis=1
-    )
+    bare = [nouns.without_article(expression["text"]) for expression in said]
+    turns = [Turn(CAPTION_PROMPT, f"{STEM} {nouns.article(text)}", text) for text in bare]
+    best = scorer.likelihoods(shown, turns).argmax(axis=0)
     found = [{**e, "found": boxes[i].id == item.target} for e, i in zip(said, best, strict=True)]
     return {**result, "expressions": found, "chance": 1 / len(boxes)}
 

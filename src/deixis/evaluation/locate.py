@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,37 +9,46 @@ import numpy as np
 from deixis.core.files import Json
 from deixis.core.limits import check_text
 from deixis.core.options import Ranking
-from deixis.evaluation import fitting
+from deixis.core.profile import Profile, Stages
 from deixis.evaluation.probes import Probe, same_class
 from deixis.evaluation.statistics import CalibrationError, Mean, among
 from deixis.evaluation.task import Metrics, Outcomes, Task, accuracy
+from deixis.facts.table import FactTable
 from deixis.jobs.runs.results import ItemContext, System
-from deixis.listener import appearance, evidence, landmarks, locate
-from deixis.listener.evidence import Query, Weights
+from deixis.listener import evidence, fitting, landmarks, locate, paper
+from deixis.listener.evidence import Evidence, Query
+from deixis.listener.fitting import SIGNALS, Example
 from deixis.results.listener import Located, Verdict
 
 _DEFAULT = "default"
-_KINDS: dict[str, Sequence[str]] = {
-    name: (name,) for name in Weights._fields if name not in ("lean", "order")
+_KINDS = {
+    "the dual encoder": ("likeness", "context", "shows", "contrast", "facts"),
+    "contrast": ("contrast",),
+    "facts": ("facts",),
+    "color": ("pixels",),
+    "the model": evidence.FULL,
+    "place": ("lean", "order"),
+    "relation": ("relation",),
+    "size": ("size",),
 }
-_KINDS |= {"place": ("lean", "order"), "the model": ("crop", "yes", "contrast")}
+FOLDS = 5
 
 
-def task() -> Task[Probe]:
+def task(profile: Profile) -> Task[Probe]:
     systems = [System("chance", {"method": "chance"}, _guess)]
     for equation in (3, 2):
         ranking = Ranking("crg", equation)
         run, ahead = partial(_by_crg, ranking), partial(crg_ahead, equation)
         systems.append(System(f"CRG, Eq. {equation}", vars(ranking), run, ahead))
-    systems.append(System(_DEFAULT, {"weights": evidence.WEIGHTS}, _listen, _listen_ahead))
-    return Task(systems, metrics, files=_fitted, derived=_ablations)
+    systems.append(System(_DEFAULT, {"profile": profile.digest}, _listen, _listen_ahead))
+    return Task(systems, metrics, derived=partial(_ablations, profile.contender))
 
 
 def crg_ahead(equation: int, context: ItemContext, items: Sequence[Probe]) -> None:
     for own in _by_class(context, items):
         boxes = [region.box for region in same_class(context.regions, own[0].target)]
         if len(boxes) > 1:
-            appearance.contrast(
+            paper.contrast(
                 context.scorer, [check_text(i.texts[0]) for i in own], boxes, equation, 1.0
             )
 
@@ -70,10 +78,10 @@ def _by_crg(ranking: Ranking, context: ItemContext, item: Probe) -> Json:
     }
 
 
-def _tables(context: ItemContext, items: Sequence[Probe]) -> list[Any]:
+def _tables(context: ItemContext, items: Sequence[Probe]) -> list[Evidence]:
     heard = [Query(check_text(item.texts[0])) for item in items]
     regions, find = same_class(context.regions, items[0].target), landmarks.among(context.regions)
-    return evidence.gather(context.scorer, heard, regions, find, thorough=True)
+    return evidence.gather(FactTable(context.scorer, regions), heard, find, thorough=True)
 
 
 def _listen_ahead(context: ItemContext, items: Sequence[Probe]) -> None:
@@ -84,41 +92,35 @@ def _listen_ahead(context: ItemContext, items: Sequence[Probe]) -> None:
 def _listen(context: ItemContext, item: Probe) -> Json:
     texts = {"verdict": item.texts[0], "shared": item.shared, "foreign": item.foreign}
     return {
-        **_by_crg(Ranking(), context, item),
+        **(found := _by_crg(Ranking(), context, item)),
         **{
             name: text and _locate(context, item, text, Ranking()).verdict
             for name, text in texts.items()
         },
-        "evidence": _tables(context, [item])[0].round(4).tolist(),
+        **Example(_tables(context, [item])[0], found["target"]).to_dict(),
     }
 
 
-def _evidence(outcomes: Outcomes) -> tuple[list[Any], list[int]]:
-    results = outcomes[_DEFAULT]
-    return [np.array(r["evidence"]) for r in results], [r["target"] for r in results]
+def _ablations(contender: float, items: Sequence[Probe], outcomes: Outcomes) -> Outcomes:
+    """Each text's probabilities, by weights that were fitted on the other folds' images."""
+    examples = [*map(Example.of, outcomes[_DEFAULT])]
+    images = {name: n for n, name in enumerate(dict.fromkeys(item.scene.name for item in items))}
+    pairs = [(images[i.scene.name] % FOLDS, own) for i, own in zip(items, examples, strict=True)]
 
-
-def _ablations(items: Sequence[Probe], outcomes: Outcomes) -> Outcomes:
-    tables, targets = _evidence(outcomes)
-    images = [item.scene.name for item in items]
-    rows: dict[str, Sequence[str]] = {"cross-validated": Weights._fields}
-    rows |= {f"{name} alone": used for name, used in _KINDS.items()}
-    for name, unused in _KINDS.items():
-        rows[f"without {name}"] = [field for field in Weights._fields if field not in unused]
-    return {
-        name: [
-            {"target": target, "probabilities": chances}
-            for target, chances in zip(
-                targets, fitting.cross_validated(tables, targets, images, used), strict=True
-            )
+    def cross_validated(used: Sequence[str]) -> list[Json]:
+        weights = [
+            fitting.fit([own for other, own in pairs if other != fold], Stages(quick={}), used)
+            for fold in range(FOLDS)
         ]
-        for name, used in rows.items()
-    }
+        return [
+            {"target": own.target, "probabilities": own.chances(weights[fold], contender)}
+            for fold, own in pairs
+        ]
 
-
-def _fitted(_: Task[Probe], items: Sequence[Probe], outcomes: Outcomes, out: Path) -> Json:
-    weights = fitting.fit(*_evidence(outcomes), Weights._fields)
-    return {"fitted_weights": {name: round(w, 2) for name, w in weights._asdict().items()}}
+    rows: dict[str, Sequence[str]] = {"cross-validated": SIGNALS}
+    for name, unused in _KINDS.items():
+        rows[f"without {name}"] = [signal for signal in SIGNALS if signal not in unused]
+    return {name: cross_validated(used) for name, used in rows.items()}
 
 
 def metrics(items: Sequence[Probe], results: Sequence[Json]) -> Metrics:

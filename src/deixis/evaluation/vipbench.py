@@ -69,9 +69,7 @@ def _ask(asking: Asking, context: ItemContext, item: Question) -> Json:
             raise InputError("it has no region; give the question bboxs, or name --blackouts")
         blackout = load_image(item.blackout)
     if asking.method == "set-of-mark" and item.source:  # The numbers replace the rectangles.
-        scorer = ImageScorer(
-            load_image(item.source).resize(scorer.image.size), lambda: context.scorer.engine
-        )
+        scorer = ImageScorer(load_image(item.source).resize(scorer.image.size), scorer.models)
     answer = ask(scorer, proposals, check_question(item.texts[0]), boxes, asking, blackout)
     return {"answer": answer.text, "complete": answer.complete}
 

@@ -3,18 +3,21 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 from PIL import Image
 
 from deixis.core.boxes import Box
+from deixis.core.outlines import Outline
 from deixis.core.regions import Region
 from deixis.facts.geometry import Floats
 from deixis.imaging import views
-from deixis.imaging.masks import Area
+from deixis.imaging.masks import Area, Mask
+from deixis.models.dual_encoder import Vectors
 from deixis.models.local.engine import Contrast, Engine, Turn, View
+from deixis.models.model_set import ModelSet
 
 Edit = Callable[..., Image.Image]
 """A function of `imaging.views` or `imaging.overlays`."""
@@ -23,6 +26,7 @@ Edit = Callable[..., Image.Image]
 _PICTURES_AT_ONCE = 8
 _YES_OR_NO = "{} Answer yes or no."
 _SCORE_BYTES = 32 * 2**20
+_MOST_VECTORS = 4096
 
 
 class ViewRecipe(NamedTuple):
@@ -44,14 +48,14 @@ WHOLE = ViewRecipe(views.whole)
 
 
 class ImageScorer:
-    """An image, and the engine that looks at it. The engine loads when a view is first needed."""
+    """An image, and the models that look at it. Each loads when it is first needed."""
 
-    def __init__(
-        self, image: Image.Image, engine: Callable[[], Engine], detail: bool = False
-    ) -> None:
+    def __init__(self, image: Image.Image, models: ModelSet, detail: bool = False) -> None:
         self.image = image
-        self._engine = engine
+        self.models = models
         self.detail = detail
+        self._vectors: LRUCache[ViewRecipe, Vectors] = LRUCache(_MOST_VECTORS)
+        self._masks: dict[tuple[Box, Outline | None], Mask | None] = {}
         self._scores: LRUCache[tuple[Hashable, Turn], list[float]] = LRUCache(
             _SCORE_BYTES, lambda scores: 512 + 32 * len(scores)
         )
@@ -62,7 +66,7 @@ class ImageScorer:
 
     @property
     def engine(self) -> Engine:
-        return self._engine()
+        return self.models.engine()
 
     @property
     def whole(self) -> View:
@@ -88,6 +92,36 @@ class ImageScorer:
 
     def crops(self, regions: Sequence[Region]) -> list[View]:
         return self.views(views.crop, [region.box for region in regions])
+
+    def vectors(self, pictures: Sequence[ViewRecipe]) -> Vectors:
+        """The dual encoder's, which cost a tenth of the model's views."""
+        found = {own: self._vectors[own] for own in pictures if own in self._vectors}
+        new = [picture for picture in dict.fromkeys(pictures) if picture not in found]
+        for at in range(0, len(new), _PICTURES_AT_ONCE):
+            batch = new[at : at + _PICTURES_AT_ONCE]
+            vectors = self.models.encoder().pictures([own.of(self.image) for own in batch])
+            found.update(zip(batch, vectors, strict=True))
+        self._vectors.update(found)
+        return np.array([found[picture] for picture in pictures])
+
+    def mask(self, region: Region, make: bool) -> Mask | None:
+        """The dataset's own, or else with `make` a rough one."""
+        key = region.box, region.outline
+        if region.outline and key not in self._masks:
+            inside = region.outline.pixels(self.image.size)
+            self._masks[key] = None if inside is None else Mask.of(inside)
+        if (region.outline and self._masks[key]) or not make:
+            return self._masks[key] if region.outline else None
+        if (key := (region.box, None)) not in self._masks:
+            segmenter = self.models.rough_segmenter()
+            found = segmenter and segmenter.segment(self.image, self._for_masks, [region.box])[0]
+            self._masks[key] = found if isinstance(found, Mask) else None
+        return self._masks[key]
+
+    @cached_property
+    def _for_masks(self) -> Any:
+        segmenter = self.models.rough_segmenter()
+        return segmenter and segmenter.encode(self.image)
 
     def tokens(
         self, sources: Sequence[View | Contrast], turns: Sequence[Turn]

@@ -1,5 +1,7 @@
 """What must show of an object for it to be described."""
 
+import math
+
 from PIL import Image, ImageStat
 
 from deixis.core.boxes import Box
@@ -9,9 +11,10 @@ from deixis.core.regions import Region
 # Below these sizes in pixels a crop shows too little for the model to be believed.
 MIN_SIDE = 16
 MIN_AREA = 32 * 32
-# Smaller objects are described by their place alone, down to these sizes.
+# Smaller objects are left to geometry and the dual encoder, down to these sizes.
 MIN_PLACED_SIDE = 8
 MIN_PLACED_AREA = 16 * 16
+_DETAILED = 128
 TOO_SMALL = Refusal("it is too small to describe")
 A_CROWD = Refusal("it is a crowd, not one object")
 BLANK = Refusal("its box shows nothing but one flat color")
@@ -26,14 +29,18 @@ def is_visible(region: Region) -> bool:
     return not region.crowd and min(box.width, box.height) >= MIN_SIDE and box.area >= MIN_AREA
 
 
+def is_legible(region: Region) -> bool:
+    box = region.box
+    return min(box.width, box.height) >= MIN_PLACED_SIDE and box.area >= MIN_PLACED_AREA
+
+
 def is_placeable(region: Region) -> bool:
-    side, area = min(region.box.width, region.box.height), region.box.area
-    return not region.crowd and side >= MIN_PLACED_SIDE and area >= MIN_PLACED_AREA
+    return not region.crowd and is_legible(region)
 
 
-def is_speck(rival: Region, target: Region) -> bool:
-    """Whether a rival is so much smaller that a reader would look for no detail on it."""
-    return rival.crowd or rival.box.area < target.box.area / 10
+def smallness(box: Box) -> float:
+    """0 for a box that shows detail, and the more the fewer pixels it has."""
+    return max(math.log(_DETAILED / math.sqrt(box.area)), 0)
 
 
 def is_blank(image: Image.Image, box: Box) -> bool:

@@ -10,7 +10,7 @@ from deixis.core.options import Basis, Scoring
 from deixis.facts.geometry import Floats
 from deixis.facts.scorer import ImageScorer
 from deixis.guidance.variants import ViewPair
-from deixis.listener.appearance import CAPTION_PROMPT
+from deixis.language.statements import CAPTION_PROMPT
 from deixis.models.local.engine import Contrast, Turn
 from deixis.results.guidance import Token
 

@@ -1,6 +1,7 @@
 """What the pixels say about color: a second opinion that costs no model."""
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from deixis.core.boxes import Box
@@ -25,10 +26,16 @@ _RANGES = {
 COLORS = tuple(_RANGES)
 
 
-def color_shares(image: Image.Image, box: Box) -> dict[str, float]:
-    """For each color name, the share of the box's pixels that could bear it."""
+def color_shares(
+    image: Image.Image, box: Box, own: NDArray[np.bool_] | None = None
+) -> dict[str, float]:
+    """For each color name, the share of the box's pixels, or of its `own`, that could bear it."""
     sample = image.resize((48, 48), Image.Resampling.NEAREST, box=box)
-    hue, saturation, value = np.asarray(sample.convert("HSV")).reshape(-1, 3).T / 255
+    pixels = np.asarray(sample.convert("HSV")).reshape(-1, 3) / 255
+    if own is not None:
+        chosen = np.asarray(Image.fromarray(own).resize(sample.size)).ravel()
+        pixels = pixels[chosen] if chosen.any() else pixels
+    hue, saturation, value = pixels.T
     shares = {}
     for name, ((start, end), (pale, vivid), (dark, bright)) in _RANGES.items():
         span = (end - start) % 360 or 360

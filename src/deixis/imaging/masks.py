@@ -44,10 +44,18 @@ class Mask:
                 f"{name} is {inside.shape[1]}x{inside.shape[0]} and the picture "
                 f"{size[0]}x{size[1]}; give a mask of the upright picture's size"
             )
+        if (mask := cls.of(inside)) is None:
+            raise InputError(f"{name} is empty; paint the region white on black")
+        return mask
+
+    @classmethod
+    def of(cls, inside: NDArray[np.bool_], left: int = 0, top: int = 0) -> Mask | None:
+        """From the pixels of a part of the picture. None if none is set."""
         stencil = Image.fromarray(inside)
         if (box := stencil.getbbox()) is None:
-            raise InputError(f"{name} is empty; paint the region white on black")
-        return cls(Box(*box), stencil.crop(box).tobytes())
+            return None
+        x1, y1, x2, y2 = box
+        return cls(Box(left + x1, top + y1, left + x2, top + y2), stencil.crop(box).tobytes())
 
     def stencil(self) -> Image.Image:
         """A one-bit picture of the size of `box`."""
@@ -59,6 +67,16 @@ Area = Box | Mask
 
 def box_of(area: Area) -> Box:
     return area.box if isinstance(area, Mask) else area
+
+
+def within(area: Area, window: Box) -> NDArray[np.bool_]:
+    """Which of the window's pixels the area has."""
+    x1, y1, x2, y2 = window.pixels()
+    u1, v1, u2, v2 = box_of(area).pixels()
+    found = Image.new("1", (x2 - x1, y2 - y1))
+    shape = area.stencil() if isinstance(area, Mask) else None
+    found.paste(255, (u1 - x1, v1 - y1, u2 - x1, v2 - y1), shape)
+    return np.asarray(found)
 
 
 def enclosing(areas: Iterable[Area]) -> Box:

@@ -46,9 +46,9 @@ def crop(image: Image.Image, *areas: Area) -> Image.Image:
 
 
 def crop_without(image: Image.Image, area: Area, *others: Area) -> Image.Image:
-    """`crop` of one area, with the others painted black."""
+    """`crop` of one area, with the others painted grey."""
     painted = image.copy()
-    painted.paste("black", mask=stencil(image.size, image.size, *others))
+    painted.paste("gray", mask=stencil(image.size, image.size, *others))
     return crop(painted, area)
 
 

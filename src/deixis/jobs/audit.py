@@ -64,7 +64,7 @@ def _audit(context: ItemContext, item: Reference) -> Json:
         "object_id": own.id,
         "label": own.label,
         "box": own.box.to_list(),
-        **{name: audited.to_dict()[name] for name in ("verdict", "suspicion")},
+        **{name: audited.to_dict()[name] for name in ("verdict", "suspicion", "failed")},
         "rival_id": rival and rival.id,
         "rival_box": rival and rival.box.to_list(),
     }

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from deixis.core.errors import InputError
-from deixis.core.files import Json
+from deixis.core.files import Json, replacing
 from deixis.core.speaker_options import SpeakerOptions
 from deixis.core.words import counted
 from deixis.formats.files.embedded import is_unpacked, kept_in
 from deixis.formats.files.finding import folder_of
-from deixis.formats.outputs import EMBEDDED, EXPRESSIONS, OBJECTS, REPLACED
+from deixis.formats.outputs import EMBEDDED, EXPRESSIONS, OBJECTS, PROFILE, REPLACED
 from deixis.formats.scenes import Format, Scene
 from deixis.jobs import naming
 from deixis.jobs.inspect import frame_note
@@ -52,6 +52,8 @@ def label(
 
     with RunFolder.open(out, settings, images) as folder:
         _require_same_dataset(folder, selection.whole.scenes)
+        with replacing(out / PROFILE) as file:
+            file.write(models.profile().to_json())
         if embedded:
             scenes = kept_in(images, scenes, limit)
         elif runner.on_a_cluster:
@@ -97,12 +99,15 @@ def _fill(
 ) -> None:
     done: set[str] = set()
     misplaced: list[str] = []
+    scored: set[str] = set()
 
     def lines() -> Iterator[Json]:
         misplaced.clear()
         for scene in scenes:
             if scene.name in folder.store.images and (result := folder.store.get(key(scene))):
                 done.add(scene.name)
+                if any("facts" not in e for own in result["objects"] for e in own["expressions"]):
+                    scored.add(scene.name)
                 misplaced.extend(f"{scene.name}: {problem}" for problem in result["problems"])
                 yield from lines_of(scene, result)
 
@@ -129,5 +134,10 @@ def _fill(
         runner.messages.note(
             f"moved {counted(replaced, 'line')} to {folder.path / REPLACED}, since the images or "
             "boxes have changed or are left out, or the lines were edited"
+        )
+    if scored:
+        runner.messages.note(
+            f"the expressions of {counted(len(scored), 'image')} are from release 0.1.0, and have "
+            "scores that are no probabilities; label into another `out` to renew them"
         )
     runner.messages.skip(*misplaced)

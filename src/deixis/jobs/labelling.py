@@ -18,6 +18,7 @@ from deixis.jobs.runs.store import Key, key_of
 from deixis.jobs.runs.work import Outcome, Work, attempt
 from deixis.jobs.selection.filters import ObjectFilter
 from deixis.language import nouns
+from deixis.listener.landmarks import nothing
 from deixis.models.model_set import ModelSet
 from deixis.results.speaker import Declined, Description
 from deixis.speaker import search
@@ -81,9 +82,10 @@ class Labelling:
         if self.detect and targets and not self.bare:
             unboxed, sought_by = rivals.unboxed(regions, proposals)
             others += unboxed
-        scorer, options = ImageScorer(opened.image, models.engine), self.options
+        scorer, options = ImageScorer(opened.image, models), self.options
         speaker = models.speaker(options.speaker) if options.speaker else None
-        found = iter(search.describe(scorer, [*targets, *others], options, len(targets), speaker))
+        scene, around = [*targets, *others], proposals.landmarks if self.detect else nothing
+        found = iter(search.describe(scorer, scene, options, len(targets), speaker, around))
         for region, refusal in zip(regions, refusals, strict=True):
             if refusal:
                 declined = Declined(options.by or options.aspects, refusal.reason)

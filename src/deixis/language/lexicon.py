@@ -97,6 +97,152 @@ THINGS = {
     "toothbrush": "",
 }
 
+GARMENTS = frozenset(
+    [
+        "shirt",
+        "t-shirt",
+        "tshirt",
+        "tee",
+        "top",
+        "blouse",
+        "jersey",
+        "polo",
+        "sweater",
+        "sweatshirt",
+        "hoodie",
+        "cardigan",
+        "jacket",
+        "coat",
+        "blazer",
+        "suit",
+        "tuxedo",
+        "vest",
+        "dress",
+        "gown",
+        "robe",
+        "skirt",
+        "pants",
+        "trousers",
+        "jeans",
+        "shorts",
+        "leggings",
+        "uniform",
+        "outfit",
+        "wetsuit",
+        "swimsuit",
+        "bikini",
+        "apron",
+        "overalls",
+        "hat",
+        "cap",
+        "beanie",
+        "helmet",
+    ]
+)
+"""What a person is said to be "in"."""
+
+ACCESSORIES = frozenset(
+    [
+        "tie",
+        "necktie",
+        "backpack",
+        "glasses",
+        "sunglasses",
+        "goggles",
+        "mask",
+        "glove",
+        "mitt",
+        "scarf",
+        "shoe",
+        "boot",
+        "sneaker",
+        "watch",
+        "belt",
+        "harness",
+        "necklace",
+        "headphones",
+        "hardhat",
+    ]
+)
+"""What else is worn."""
+
+MATERIALS = {"wood": "wooden", "stainless steel": "steel", "porcelain": "ceramic"} | {
+    own: own
+    for own in [
+        "metal",
+        "steel",
+        "glass",
+        "plastic",
+        "paper",
+        "cardboard",
+        "leather",
+        "ceramic",
+        "wicker",
+        "stone",
+        "brick",
+    ]
+}
+"""Each with its word before a noun."""
+
+SEX_OF = dict.fromkeys(("man", "boy", "guy", "dude", "male", "gentleman"), "male")
+SEX_OF |= dict.fromkeys(("woman", "girl", "lady", "gal", "female"), "female")
+
+VAGUE = frozenset(
+    [
+        "something",
+        "thing",
+        "things",
+        "object",
+        "objects",
+        "item",
+        "items",
+        "some",
+        "few",
+        "many",
+        "several",
+        "various",
+        "variety",
+        "lot",
+        "other",
+        "it",
+        "them",
+        "color",
+        "colors",
+        "colour",
+        "hue",
+        "shade",
+        "tone",
+        "surface",
+        "texture",
+        "shape",
+        "design",
+        "appearance",
+        "finish",
+        "body",
+        "image",
+        "picture",
+        "photo",
+        "camera",
+        "frame",
+        "background",
+        "foreground",
+        "left",
+        "right",
+        "middle",
+        "center",
+        "front",
+        "back",
+        "side",
+        "bottom",
+        "clothes",
+        "clothing",
+        "visible",
+        "blurry",
+        "blurred",
+    ]
+)
+"""Words that make a clause say nothing, or something of the view and not of the scene."""
+
 # Class names that nobody says aloud.
 SPOKEN = {
     "sports ball": "ball",

@@ -1,6 +1,7 @@
 """What a phrase or a class name calls its object."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from textblob.en import tag
@@ -10,7 +11,7 @@ from deixis.core.errors import Refusal
 from deixis.core.regions import Region
 from deixis.language import class_names
 from deixis.language.dictionary import Sort, in_full, sort_of
-from deixis.language.lexicon import ANIMALS, CLASSES_BY_WORD
+from deixis.language.lexicon import ACCESSORIES, ANIMALS, CLASSES_BY_WORD, GARMENTS
 
 _DETERMINER = re.compile(r"^(the|an?|this|that)\s+", re.IGNORECASE)
 _PORTION = re.compile(
@@ -20,6 +21,8 @@ _PORTION = re.compile(
 _ENDS_PHRASE = ("IN", "TO", "VBG", "VBN", "VBD", "VBZ", "W", "DT", "RB", "JJS", "JJR", ",")
 _NOT_A_HEAD = ("JJ", "DT", "CC", "CD", "RB", "VBG", "VBN", "VBD", "POS", "PRP", ",", ".")
 _AFTER_THE_HEAD = re.compile(r"(?<=\w) (with|without|in|on|wearing|holding) .*")
+# A crop hides its scale, so these words are for geometry alone.
+_BY_GEOMETRY = re.compile(r"^(bigg|larg|small|tall|short|tini)(er|est) ")
 _PEOPLE = frozenset({"person"})
 
 
@@ -120,6 +123,16 @@ def can_act(noun: str) -> bool:
     return _sort(noun) is Sort.ANIMAL
 
 
+def is_worn(noun: str) -> bool:
+    head = _words(noun)[-1:]
+    return bool({*head, *map(singularize, head)} & (GARMENTS | ACCESSORIES))
+
+
+def is_known(noun: str) -> bool:
+    """Whether it names something visible. Slang and slips do not."""
+    return bool(coco_classes(noun) or _sort(noun))
+
+
 def is_body_part(noun: str) -> bool:
     return _sort(noun) is Sort.BODY and not coco_classes(noun)
 
@@ -157,14 +170,6 @@ def head_phrase(text: str) -> str:
     return " ".join(words[:head] if head else words)
 
 
-def ends_in_a_noun(phrase: str) -> bool:
-    """ "Little one" and "thin" do not, and so name no kind of thing."""
-    words = phrase.split()
-    return bool(words) and (
-        words[-1] in CLASSES_BY_WORD or tag(words[-1])[0][1][:2] == "NN" or bool(_sort(phrase))
-    )
-
-
 def bare_noun(text: str) -> str | None:
     """The head noun without its adjectives: "fire hydrant" of "red fire hydrant on a street"."""
     head = head_phrase(text)
@@ -173,3 +178,13 @@ def bare_noun(text: str) -> str | None:
         *modifiers, _ = tag(head)
         words = words[-2:] if modifiers[-1][1].startswith("NN") else words[-1:]
     return spoken(" ".join(words))
+
+
+def is_adjective(word: str) -> bool:
+    return word.isalpha() and tag(word)[0][1] in ("JJ", "VBN")
+
+
+def says_more(phrase: str, labels: Sequence[str | None]) -> bool:
+    """Whether a model has anything to judge: "the dog" tells nothing about boxes of dogs."""
+    bare = _BY_GEOMETRY.sub("", without_article(phrase))
+    return bare not in ("", "the", "one") and any(spoken(label) != bare for label in labels)

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from deixis.core.regions import Region
-from deixis.facts.geometry import Floats
 from deixis.facts.scorer import ImageScorer
+from deixis.facts.table import FactTable
 from deixis.language import nouns
 from deixis.listener import absence, evidence, landmarks, locate
-from deixis.listener.evidence import Query
+from deixis.listener.evidence import Evidence, Query
 from deixis.listener.landmarks import Finder, nothing
 from deixis.results.listener import Audited, Soundness
 
 # Nats against a box whose class the text does not name, when it names another box's. They rule
 # nothing out, since people call a man "the red umbrella" and a cup "the glass".
 _OTHER_CLASS = 2.0
-# A noun that the model cannot see is often slang or a slip ("the chick", "right gy"). So that such
-# texts do not fill the top of the list, it leaves a box at least this share of its probability.
-_SLANG = 0.1
+# A fact that fails is often one that was misread or cannot be seen. So that such texts do not fill
+# the top of the list, it leaves a box at least this share of its probability.
+_MISJUDGED = 0.1
 
 
 def audit(
@@ -34,10 +34,10 @@ def audit(
     results: dict[int, Audited] = {}
     for indices, numbers in by_rivals.items():
         queries = [Query(said[n][0], indices.index(said[n][1])) for n in numbers]
-        candidates = [regions[index] for index in indices]
-        tables = evidence.gather(scorer, queries, candidates, landmarks.among(regions, find))
-        for number, table in zip(numbers, tables, strict=True):
-            results[number] = _judged(scorer, *said[number], table, indices, regions)
+        table = FactTable(scorer, [regions[index] for index in indices])
+        gathered = evidence.gather(table, queries, landmarks.among(regions, find))
+        for number, found in zip(numbers, gathered, strict=True):
+            results[number] = _judged(table, *said[number], found, indices, regions)
     return [results[number] for number in range(len(said))]
 
 
@@ -57,32 +57,31 @@ def _candidates(text: str, target: int, regions: Sequence[Region]) -> tuple[int,
 
 
 def _judged(
-    scorer: ImageScorer,
+    table: FactTable,
     text: str,
     target: int,
-    table: Floats,
+    found: Evidence,
     indices: Sequence[int],
     regions: Sequence[Region],
 ) -> Audited:
-    candidates, own = [regions[index] for index in indices], indices.index(target)
-    head = absence.head_of(text)
-    named = np.array([nouns.named_by(head, c.name) or not nouns.spoken(c.name) for c in candidates])
-    chances = evidence.weigh(table, prior=_OTHER_CLASS * named)
+    own, head, profile = indices.index(target), absence.head_of(text), table.profile
+    names = [region.name for region in table.regions]
+    named = np.array([nouns.named_by(head, name) or not nouns.spoken(name) for name in names])
+    chances = found.chances(profile.listener, prior=_OTHER_CLASS * named)
     best = own if chances[own] >= chances.max() else int(chances.argmax())
-    present = absence.presence(scorer, text, candidates[own])
-    if present < absence.PRESENT:
-        elsewhere = absence.presence(scorer, text, candidates[best]) >= absence.PRESENT
-        finding = Soundness.WRONG_BOX if elsewhere else Soundness.NO_MATCH
-    elif locate.leads(chances, own) and (
-        not named.all() or locate.singles_out(table, candidates, own)
-    ):
+    weakest = absence.weakest(table, text, own)
+    failed = weakest.words if weakest.chance < profile.absent else None
+    if failed:
+        finding = Soundness.NO_MATCH if absence.failing(table, text, best) else Soundness.WRONG_BOX
+    elif locate.leads(chances, own) and (not named.all() or locate.singles_out(table, found, own)):
         finding = Soundness.OK
     elif chances[best] >= locate.CLEAR_LEAD * chances[own]:
         finding = Soundness.WRONG_BOX
     else:
         finding = Soundness.AMBIGUOUS
-    suspicion = 1 - float(chances[own]) * float(np.clip(present / absence.PRESENT, _SLANG, 1))
+    shown = float(np.clip(weakest.chance / (2 * profile.absent or 1e-9), _MISJUDGED, 1))
     rival = None
     if len(indices) > 1 and finding in (Soundness.WRONG_BOX, Soundness.AMBIGUOUS):
         rival = indices[max((i for i in range(len(indices)) if i != own), key=chances.__getitem__)]
-    return Audited(text, target, finding, suspicion, rival, tuple(region.box for region in regions))
+    boxes = tuple(region.box for region in regions)
+    return Audited(text, target, finding, 1 - float(chances[own]) * shown, rival, boxes, failed)

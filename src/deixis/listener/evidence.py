@@ -1,52 +1,37 @@
-"""What speaks for each candidate box, and how the listener weighs it."""
+"""What speaks for each candidate box, and how the listener weighs it.
+
+Boxes, pixels and the dual encoder speak first. The model is asked only where they leave doubt.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from deixis.core.boxes import Box, Size
-from deixis.core.regions import Region
+from deixis.core.profile import Stages, weighed
 from deixis.facts import geometry
 from deixis.facts.geometry import Floats
-from deixis.facts.scorer import ImageScorer, softmax
-from deixis.imaging.colors import COLORS, color_shares
-from deixis.language import positions
-from deixis.listener import appearance, landmarks
+from deixis.facts.scorer import softmax
+from deixis.facts.table import FactTable
+from deixis.language import clauses, nouns, positions, statements
+from deixis.language.statements import Kind, Test
+from deixis.listener import landmarks
 from deixis.listener.landmarks import Finder, nothing
 
-CROWDED = 16
-"""Up to this many boxes, the model judges every text on every box."""
-FEW = 4
-"""Beyond that, it judges a text on its target and on this many rivals."""
-# A box whose crop scores within this many nats of the best is counted in full by "the leftmost".
-_COUNTED_WITHIN = 3.0
-# The contrast costs two more views a box, so it only settles what is close: among the few best
-# boxes that are at least this share as likely as the very best.
-_CLOSE = 0.25
+_BY_BOXES = "lean", "order", "relation", "size"
+QUICK = "likeness", "context", "shows", "contrast", "pixels", "facts", *_BY_BOXES
+FULL = "wording", "yes"
+
 _CONTENDERS = 3
-COLOR = re.compile(rf"(?<!\bnot )(?<!\bno )(?<!without )\b({'|'.join(COLORS)})\b")
-_STRAY_PIXELS = 0.03
+# A box that fits within this many nats of the best is counted in full by "the leftmost".
+_COUNTED_WITHIN = 2.0
 # Words that ask for the very first in line, however small it is.
 _LITERAL = re.compile(r"(left|right|top|bottom)[ -]?most|smallest|tiniest|background")
-
-
-class Weights(NamedTuple):
-    """Nats for each unit of evidence. `deixis eval locate` fits them."""
-
-    crop: float
-    yes: float
-    contrast: float
-    color: float
-    lean: float
-    order: float
-    relation: float
-    size: float
-
-
-WEIGHTS = Weights(0.48, 0.69, 0.19, 1.15, 5.05, 0.45, 1.36, 3.02)
-_CROP, _YES, _CONTRAST, _PIXELS, _LEAN, _ORDER, _RELATION, _SIZE = range(len(WEIGHTS))
+# A text's fact may have been misread, so that none counts against a box without limit.
+_MISREAD = 0.02
 
 
 class Query(NamedTuple):
@@ -55,105 +40,91 @@ class Query(NamedTuple):
     """The box that the text is said to be about, when it is checked and not searched for."""
 
 
+@dataclass(frozen=True)
+class Evidence:
+    signals: dict[str, Floats]
+    """Each has a value for every box."""
+    asked: Sequence[int] = ()
+    """The boxes that the model has judged."""
+
+    def chances(
+        self, weights: Stages, prior: Floats | float = 0, without: Collection[str] = ()
+    ) -> Floats:
+        """The model shares out anew what the quick evidence gives the boxes that it has judged."""
+        signals = {name: own for name, own in self.signals.items() if name not in without}
+        chances = softmax(weighed(weights.quick, signals) + prior)
+        if asked := list(self.asked):
+            full = weighed(weights.full, signals) + prior
+            chances[asked] = chances[asked].sum() * softmax(full[asked])
+        return chances
+
+    def contenders(self, weights: Stages, share: float, target: int | None = None) -> list[int]:
+        """The boxes between which the quick evidence leaves doubt, if it leaves any."""
+        chances = replace(self, asked=()).chances(weights)
+        best = np.argsort(-chances, kind="stable")[:_CONTENDERS].tolist()
+        close = {index for index in best if chances[index] >= share * chances.max()}
+        close |= set() if target is None else {target}
+        return sorted(close) if len(close) > 1 else []
+
+
 def gather(
-    scorer: ImageScorer,
-    queries: Sequence[Query],
-    regions: Sequence[Region],
-    find: Finder = nothing,
-    thorough: bool = False,
-) -> list[Floats]:
-    """For each text, a table of (boxes, kinds of evidence). `thorough` contrasts every box."""
-    tables = [np.zeros((len(regions), len(WEIGHTS))) for _ in queries]
-    if len(regions) == 1:
-        return tables
-    boxes, labels = [region.box for region in regions], [region.name for region in regions]
-    readings = [positions.read(text) for text, _ in queries]
-    phrases: dict[int, str] = {}
-    for number, (reading, table) in enumerate(zip(readings, tables, strict=True)):
-        fit = landmarks.fit(scorer, reading, regions, find)
-        if fit is not None:
-            table[:, _RELATION] = fit
-        # A landmark that has no box is left to the model.
-        phrase = reading.rest if fit is None else reading.subject
-        if appearance.says_more(phrase, labels):
-            phrases[number] = phrase
-
-    subjects = {
-        n: readings[n].subject for n in phrases if appearance.says_more(readings[n].subject, labels)
-    }
-    _add_colors(scorer, boxes, [(tables[n], subject) for n, subject in subjects.items()])
-    shortlists = {n: _shortlist(tables[n], queries[n], boxes, scorer.image.size) for n in phrases}
-    _add_appearance(scorer, boxes, tables, phrases, subjects, shortlists)
-    for query, table in zip(queries, tables, strict=True):
-        _add_geometry(table, query, boxes, scorer.image.size)
-    _add_contrast(scorer, boxes, [(tables[n], p) for n, p in phrases.items()], thorough)
-    return tables
-
-
-def weigh(table: Floats, weights: Sequence[float] = WEIGHTS, prior: Floats | float = 0) -> Floats:
-    """A probability for each box. `prior` is in nats."""
-    return softmax(table @ np.array(weights) + prior)
-
-
-def without_size(table: Floats) -> Floats:
-    """What the words alone say."""
-    return weigh(table, WEIGHTS._replace(size=0))
-
-
-def _shortlist(table: Floats, query: Query, boxes: Sequence[Box], size: Size) -> list[int]:
-    """The boxes on which the model judges a text, with the target first.
-
-    A check among many boxes leaves it the few rivals that geometry and pixels make likeliest.
-    """
-    if query.target is None or len(boxes) <= CROWDED:
-        return list(range(len(boxes)))
-    _add_geometry(cheap := table.copy(), query, boxes, size)
-    order = np.argsort(-(cheap @ np.array(WEIGHTS)), kind="stable")[: FEW + 1].tolist()
-    return [query.target, *[index for index in order if index != query.target][:FEW]]
-
-
-def _add_appearance(
-    scorer: ImageScorer,
-    boxes: Sequence[Box],
-    tables: list[Floats],
-    phrases: dict[int, str],
-    subjects: dict[int, str],
-    shortlists: dict[int, list[int]],
-) -> None:
-    texts_of: dict[int, list[int]] = {}
-    for number, shortlist in shortlists.items():
-        for index in shortlist:
-            texts_of.setdefault(index, []).append(number)
+    table: FactTable, queries: Sequence[Query], find: Finder = nothing, thorough: bool = False
+) -> list[Evidence]:
+    """For each text, among the table's regions. `thorough` asks the model about every box."""
+    weights, everyone = table.profile.listener, list(range(len(table.regions)))
+    found, tests = [], {}
+    for number, query in enumerate(queries):
+        evidence, test = _quick(table, query, find)
+        if test:
+            tests[number] = test
+            close = evidence.contenders(weights, table.profile.contender, query.target)
+            evidence = replace(evidence, asked=everyone if thorough else close)
+        found.append(evidence)
     together: dict[tuple[int, ...], list[int]] = {}
-    for index in sorted(texts_of):
-        together.setdefault(tuple(texts_of[index]), []).append(index)
-    pictures = appearance.own_pictures(boxes) if together else []
+    for index in sorted({index for evidence in found for index in evidence.asked}):
+        together.setdefault(tuple(n for n in tests if index in found[n].asked), []).append(index)
     for numbers, indices in together.items():
-        shown = scorer.encoded([pictures[index] for index in indices])
-        asked = [number for number in numbers if number in subjects]
-        fits = appearance.fits(scorer, shown, [phrases[number] for number in numbers])
-        for number, row in zip(numbers, fits, strict=True):
-            tables[number][indices, _CROP] = row
-        agrees = appearance.agrees(scorer, shown, [subjects[number] for number in asked])
-        for number, row in zip(asked, agrees, strict=True):
-            tables[number][indices, _YES] = row
-    # A box that the model has not seen is taken to look the part as well as the best rival does.
-    for number, shortlist in shortlists.items():
-        unseen = np.setdiff1d(np.arange(len(boxes)), shortlist)
-        for column in (_CROP, _YES) if len(unseen) else ():
-            tables[number][unseen, column] = tables[number][shortlist[1:], column].max()
+        answers = table.signals.full([tests[number] for number in numbers], indices)
+        for number, signals in zip(numbers, answers, strict=True):
+            for name, values in signals.items():
+                found[number].signals[name][indices] = values
+    return found
 
 
-def _add_colors(scorer: ImageScorer, boxes: Sequence[Box], rows: list[tuple[Floats, str]]) -> None:
-    named = [(table, {*COLOR.findall(words.replace("grey", "gray"))}) for table, words in rows]
-    if any(colors for _, colors in named):
-        shares = [color_shares(scorer.image, box) for box in boxes]
-        for table, colors in named:
-            for color in sorted(colors):
-                table[:, _PIXELS] += np.log([own[color] + _STRAY_PIXELS for own in shares])
+def class_of(table: FactTable) -> str:
+    """What the candidates are called, if their labels agree."""
+    names = {nouns.spoken(region.name) for region in table.regions}
+    return (names.pop() if len(names) == 1 else None) or "thing"
 
 
-def _add_geometry(table: Floats, query: Query, boxes: Sequence[Box], size: Size) -> None:
+def _quick(table: FactTable, query: Query, find: Finder) -> tuple[Evidence, Test | None]:
+    """And how to put the text to the model, unless the boxes tell all that it says."""
+    regions, reading = table.regions, positions.read(query.text)
+    signals = {name: np.zeros(len(regions)) for name in (*QUICK, *FULL)}
+    if len(regions) == 1:
+        return Evidence(signals), None
+    everyone, labels, test = range(len(regions)), [region.name for region in regions], None
+    if (fit := landmarks.fit(table.scorer, reading, regions, find)) is not None:
+        signals["relation"] = fit
+    # A landmark that has no box is left to the models.
+    phrase = reading.rest if fit is None else reading.subject
+    if nouns.says_more(phrase, labels):
+        name = class_of(table)
+        subject = reading.subject if nouns.says_more(reading.subject, labels) else phrase
+        test = statements.whole(name, subject, phrase, clauses.colors_in(subject))
+        signals |= {k: v for k, v in table.signals.quick(test, everyone).items() if k in QUICK}
+        [context] = table.signals.fit([nouns.without_article(phrase)], everyone)
+        signals["context"] = context - signals["shows"]
+        signals["contrast"] = table.signals.contrast(test.caption)
+        for fact in clauses.facts_of(reading.subject, name):
+            if fact.kind is not Kind.NOUN and fact.kind in table.profile.facts:
+                signals["facts"] += np.log(table.quickly(fact) + _MISREAD)
+    boxes = [region.box for region in regions]
+    signals |= _places(signals["likeness"], query, boxes, table.scorer.image.size)
+    return Evidence(signals), test
+
+
+def _places(fit: Floats, query: Query, boxes: Sequence[Box], size: Size) -> dict[str, Floats]:
     """People overlook what is far smaller than the thing they speak of.
 
     So a search favours the larger boxes. A check discounts those smaller than its target, and does
@@ -163,30 +134,11 @@ def _add_geometry(table: Floats, query: Query, boxes: Sequence[Box], size: Size)
     usual = areas.max() if query.target is None else areas[query.target]
     shares = np.minimum(areas / usual, 1)
     size_weight = 0.25 if _LITERAL.search(query.text.lower()) else 1
-    table[:, _SIZE] = size_weight * np.log(shares / (shares + 1 / 4))
-    counts = np.exp(np.minimum(table[:, _CROP] - table[:, _CROP].max() + _COUNTED_WITHIN, 0) / 2)
+    counts = np.exp(np.minimum(fit - fit.max() + _COUNTED_WITHIN, 0) / 2)
     counts *= (shares / (shares + 1 / 8) * 9 / 8) ** size_weight
-    for cue in positions.read(query.text).cues:
-        table[:, _LEAN] += geometry.lean(boxes, size, cue)
-        table[:, _ORDER] += geometry.in_order(boxes, size, cue, counts)
-
-
-def _add_contrast(
-    scorer: ImageScorer, boxes: Sequence[Box], rows: list[tuple[Floats, str]], thorough: bool
-) -> None:
-    contenders = [[*range(len(boxes))] if thorough else _contenders(table) for table, _ in rows]
-    for index in sorted({index for close in contenders for index in close}):
-        own = [row for row, close in zip(rows, contenders, strict=True) if index in close]
-        scores = appearance.sharpened(scorer, boxes[index], [phrase for _, phrase in own])
-        for (table, _), score in zip(own, scores, strict=True):
-            table[index, _CONTRAST] = score
-    for (table, _), close in zip(rows, contenders, strict=True):
-        if close:  # So that the others neither gain nor lose.
-            table[close, _CONTRAST] -= table[close, _CONTRAST].mean()
-
-
-def _contenders(table: Floats) -> list[int]:
-    chances = weigh(table)
-    best = np.argsort(-chances, kind="stable")[:_CONTENDERS]
-    close = [int(index) for index in best if chances[index] >= _CLOSE * chances.max()]
-    return close if len(close) > 1 else []
+    cues, none = positions.read(query.text).cues, np.zeros(len(boxes))
+    return {
+        "size": size_weight * np.log(shares / (shares + 1 / 4)),
+        "lean": sum((geometry.lean(boxes, size, cue) for cue in cues), none),
+        "order": sum((geometry.in_order(boxes, size, cue, counts) for cue in cues), none),
+    }

@@ -9,10 +9,10 @@ from deixis.core.regions import Region
 from deixis.facts import geometry
 from deixis.facts.geometry import Floats
 from deixis.facts.scorer import ImageScorer, softmax
+from deixis.facts.signals import Signals
 from deixis.language import nouns, positions
 from deixis.language.positions import Reading
 from deixis.language.relations import RelationKind
-from deixis.listener import appearance
 
 Finder = Callable[[str], Sequence[Region]]
 """The objects, other than the candidates, that a noun could name."""
@@ -75,6 +75,8 @@ def _chances(scorer: ImageScorer, phrase: str, regions: Sequence[Region]) -> Flo
     for cue in reading.cues:
         scores += _LEAN * geometry.lean(boxes, scorer.image.size, cue)
     subject = re.sub(r"\b(an)?other\b ?", "", reading.subject).strip()
-    if len(boxes) > 1 and appearance.says_more(subject, [region.name for region in regions]):
-        scores += appearance.fits(scorer, appearance.own_crops(scorer, boxes), [subject])[0]
+    if len(boxes) > 1 and nouns.says_more(subject, [region.name for region in regions]):
+        scores += Signals(scorer, regions).fit([nouns.without_article(subject)], range(len(boxes)))[
+            0
+        ]
     return softmax(scores)

@@ -11,10 +11,12 @@ from deixis.core.options import Ranking
 from deixis.core.regions import Region
 from deixis.facts.geometry import Floats
 from deixis.facts.scorer import ImageScorer, softmax
+from deixis.facts.table import FactTable
+from deixis.facts.visibility import is_visible
 from deixis.language import nouns
-from deixis.listener import appearance, evidence, landmarks
-from deixis.listener.absence import failing, head_of
-from deixis.listener.evidence import Query
+from deixis.listener import evidence, landmarks, paper
+from deixis.listener.absence import failing, head_of, weakest
+from deixis.listener.evidence import Evidence, Query
 from deixis.listener.landmarks import Finder, nothing
 from deixis.models.trained.grounders import Grounder
 from deixis.results.listener import Candidate, Located, Verdict
@@ -23,6 +25,8 @@ from deixis.results.listener import Candidate, Located, Verdict
 CLEAR_LEAD = 2.0
 # and when the words alone favour it over every rival of at least this share of its area.
 NOTICED = 0.25
+# Where the best box lacks a fact, so many others are searched for one that has them all.
+_OTHERS = 3
 
 
 class _Finding(NamedTuple):
@@ -88,11 +92,12 @@ def leads(chances: Floats, index: int) -> bool:
     return bool(chances[index] >= CLEAR_LEAD * np.delete(chances, index).max(initial=0))
 
 
-def singles_out(table: Floats, regions: Sequence[Region], index: int) -> bool:
+def singles_out(table: FactTable, found: Evidence, index: int) -> bool:
     """Like `leads`, but size alone does not settle which of two plain rivals "the dog" is."""
-    by_words, least = evidence.without_size(table), NOTICED * regions[index].box.area
-    rivals = [i for i, region in enumerate(regions) if i != index and region.box.area >= least]
-    return leads(evidence.weigh(table), index) and bool((by_words[rivals] < by_words[index]).all())
+    weights, least = table.profile.listener, NOTICED * table.regions[index].box.area
+    by_words = found.chances(weights, without=("size",))
+    rivals = [i for i, own in enumerate(table.regions) if i != index and own.box.area >= least]
+    return leads(found.chances(weights), index) and bool((by_words[rivals] < by_words[index]).all())
 
 
 def _by_all_evidence(
@@ -103,16 +108,24 @@ def _by_all_evidence(
         together.setdefault(_running(text, regions), []).append(text)
     findings = {}
     for running, own in together.items():
-        candidates, queries = [regions[index] for index in running], [Query(text) for text in own]
-        tables = evidence.gather(scorer, queries, candidates, landmarks.among(regions, find))
-        for text, table in zip(own, tables, strict=True):
+        table = FactTable(scorer, [regions[index] for index in running])
+        gathered = evidence.gather(table, [*map(Query, own)], landmarks.among(regions, find))
+        for text, found in zip(own, gathered, strict=True):
             chances = np.zeros(len(regions))
-            chances[list(running)] = weighed = evidence.weigh(table)
-            best = int(weighed.argmax())
-            verdict = Verdict.FOUND if singles_out(table, candidates, best) else Verdict.AMBIGUOUS
-            failed = failing(scorer, text, candidates[best])
-            findings[text] = _Finding(chances, Verdict.ABSENT if failed else verdict, failed)
+            chances[list(running)] = found.chances(table.profile.listener)
+            findings[text] = _Finding(chances, *_verdict(table, text, found))
     return [findings[text] for text in texts]
+
+
+def _verdict(table: FactTable, text: str, found: Evidence) -> tuple[Verdict, str | None]:
+    best, *others = np.argsort(-found.chances(table.profile.listener), kind="stable").tolist()
+    if not (failed := failing(table, text, best)):
+        return Verdict.FOUND if singles_out(table, found, best) else Verdict.AMBIGUOUS, None
+    # Too little shows of a small box for it to fail, but it does not make a text present.
+    seen = [index for index in others if is_visible(table.regions[index])][:_OTHERS]
+    if any(weakest(table, text, index).chance > 1 / 2 for index in seen):
+        return Verdict.AMBIGUOUS, None
+    return Verdict.ABSENT, failed
 
 
 def _running(text: str, regions: Sequence[Region]) -> tuple[int, ...]:
@@ -140,7 +153,7 @@ def _by_the_paper(
     elif len(regions) == 1:
         scores = np.zeros((len(texts), 1))
     elif ranking.method == "overlay":
-        scores = appearance.outlined(scorer, texts, boxes)
+        scores = paper.outlined(scorer, texts, boxes)
     else:
-        scores = appearance.contrast(scorer, texts, boxes, ranking.equation, ranking.alpha)
+        scores = paper.contrast(scorer, texts, boxes, ranking.equation, ranking.alpha)
     return softmax(scores)

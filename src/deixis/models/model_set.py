@@ -7,14 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from deixis.core.errors import DetectorError
+from deixis.core.errors import DetectorError, SegmenterError
 from deixis.core.files import Json
+from deixis.core.options import DEFAULT_ENCODER
+from deixis.core.profile import Profile, profile_for
 from deixis.models.revisions import Identity, identify, identify_loaded
 
 if TYPE_CHECKING:  # Each imports torch, which a call with bad input should not wait for.
     from deixis.models.detection.detectors import Detector
     from deixis.models.detection.features import FeatureModel
     from deixis.models.detection.segmenter import Segmenter
+    from deixis.models.dual_encoder import DualEncoder
     from deixis.models.local.engine import Engine
     from deixis.models.trained.grounders import Grounder
     from deixis.models.trained.speakers import Speaker
@@ -34,6 +37,8 @@ class ModelNames(NamedTuple):
     segmenter_name: str
     device: str | None
     dtype: str | None
+    encoder_name: str
+    given_profile: Profile | None
 
 
 @dataclass
@@ -44,6 +49,8 @@ class ModelSet:
     segmenter_name: str
     device: str | None
     dtype: str | None
+    encoder_name: str = DEFAULT_ENCODER
+    given_profile: Profile | None = None
     _loaded: dict[tuple[str, str], Any] = field(default_factory=dict, repr=False)
     _missing: set[str] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
@@ -56,18 +63,39 @@ class ModelSet:
 
     def settings(self) -> Json:
         """For a run's record. From now on, the model's name stands for these weights."""
+        own: Json = {"profile": self.given_profile and self.given_profile.digest}
+        if self.encoder_name != DEFAULT_ENCODER:
+            own["encoder"] = Path(self.encoder_name).name
+        own = {name: value for name, value in own.items() if value}
         if self.is_adopted:  # Its owner may have trained it since the last run.
-            return {**identify_loaded(self._adopted).settings(), "dtype": None}
+            return {**identify_loaded(self._adopted).settings(), "dtype": None, **own}
         self._identity = self._identity or identify(self.model)
-        return {**self._identity.settings(), "dtype": self.dtype}
+        return {**self._identity.settings(), "dtype": self.dtype, **own}
 
     def names(self) -> ModelNames:
         def anywhere(name: str) -> str:
             return str(Path(name).resolve()) if Path(name).is_dir() else name
 
         detector = self.only_detector and anywhere(self.only_detector)
-        segmenter = anywhere(self.segmenter_name)
-        return ModelNames(anywhere(self._pinned()), detector, segmenter, self.device, self.dtype)
+        own = anywhere(self._pinned()), detector, anywhere(self.segmenter_name)
+        encoder = anywhere(self.encoder_name)
+        return ModelNames(*own, self.device, self.dtype, encoder, self.given_profile)
+
+    def profile(self) -> Profile:
+        """The one that was given, or else the model's own, or else cautious defaults."""
+        if self.given_profile:
+            return self.given_profile
+        name = getattr(self._adopted, "name_or_path", "") if self.is_adopted else self.model
+        return self._once("profile", name, profile_for)
+
+    def tell_if_cautious(self) -> None:
+        """Before the model is believed about anything."""
+        if self.profile().model is None and "profile" not in self._missing:
+            self._missing.add("profile")
+            log.warning(
+                "this model has no profile, so cautious defaults weigh its answers; fit one with "
+                "deixis calibrate, and name it with `profile`"
+            )
 
     def engine(self) -> "Engine":
         from deixis.models.local.engine import Engine
@@ -102,6 +130,26 @@ class ModelSet:
 
         name = self.segmenter_name
         return self._once("segmenter", name, lambda name: Segmenter.load(name, self.device))
+
+    def rough_segmenter(self) -> "Segmenter | None":
+        """None if it cannot be loaded, which is told once."""
+        from deixis.models.detection.segmenter import Segmenter
+
+        if (name := self.segmenter_name) not in self._missing:
+            try:
+                return self._once("rough", name, lambda n: Segmenter.load(n, self.device, True))
+            except SegmenterError:
+                self._missing.add(name)
+                log.warning("%s cannot be loaded, so boxes that overlap get no masks", name)
+        return None
+
+    def encoder(self) -> "DualEncoder":
+        from deixis.models.dual_encoder import DualEncoder
+
+        exact = self.dtype == "float32"
+        return self._once(
+            "encoder", self.encoder_name, lambda name: DualEncoder.load(name, self.device, exact)
+        )
 
     def features(self, name: str) -> "FeatureModel | None":
         """None if it cannot be loaded, which is told once."""

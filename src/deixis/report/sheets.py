@@ -13,6 +13,7 @@ from deixis.formats.scenes import Scene
 from deixis.report.page import Sheet, SheetRow
 
 KEPT = "kept"
+SCORES = "These numbers are scores from release 0.1.0, which rank but are no probabilities."
 _WAYS = {"detector": "sought by a detector", "look-alikes": "sought by likeness"}
 
 
@@ -26,7 +27,9 @@ def label_sheets(lines: Iterable[Json], paths: Mapping[str, Path]) -> Iterator[S
             entries += [
                 SheetRow(index, d["reason"], d["aspects"], "declined") for d in line["declined"]
             ]
-        yield Sheet(name, paths[name], regions, entries, _search_for_rivals(own))
+        scored = any(not e.get("facts") for line in own for e in line["expressions"])
+        remark = f"{_search_for_rivals(own)} {SCORES * scored}".strip()
+        yield Sheet(name, paths[name], regions, entries, remark)
 
 
 def _search_for_rivals(lines: Iterable[Json]) -> str:
@@ -56,7 +59,7 @@ def audit_sheets(
         entries = [
             SheetRow(
                 index[line["object_id"]],
-                line["text"],
+                line["text"] + (f" (not shown: {line['failed']})" if line.get("failed") else ""),
                 aspects_of(line["text"]),
                 line["verdict"],
                 round(1 - line["suspicion"], 3),

@@ -8,7 +8,7 @@ from deixis.core.boxes import Box
 from deixis.core.files import Json
 from deixis.core.regions import ObjectId
 from deixis.results.listener import Soundness
-from deixis.results.speaker import Declined, Expression
+from deixis.results.speaker import Declined, Expression, UsedFact
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,15 @@ class LabelledObject(_Line):
         return cls(
             **_shared(line),
             expressions=tuple(
-                Expression(own["text"], tuple(own.get("aspects", ())), own.get("confidence", 1.0))
+                Expression(
+                    own["text"],
+                    tuple(own.get("aspects", ())),
+                    own.get("confidence", 1.0),
+                    tuple(
+                        UsedFact(fact["text"], fact["kind"], fact["probability"])
+                        for fact in own.get("facts", ())
+                    ),
+                )
                 for own in line["expressions"]
             ),
             declined=tuple(
@@ -63,6 +71,8 @@ class AuditedExpression(_Line):
     """From 0 to 1; higher is worse."""
     rival_id: ObjectId | None
     rival_box: Box | None = field(repr=False)
+    failed: str | None
+    """The text's fact that its box does not show, if there is one."""
 
     @classmethod
     def of(cls, line: Json) -> Self:
@@ -71,6 +81,7 @@ class AuditedExpression(_Line):
             text=line["text"],
             verdict=Soundness(line["verdict"]),
             suspicion=line["suspicion"],
+            failed=line.get("failed"),
             rival_id=line.get("rival_id"),
             rival_box=Box(*line["rival_box"]) if line.get("rival_box") else None,
         )

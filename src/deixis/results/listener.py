@@ -34,7 +34,7 @@ class Located(Drawable):
     verdict: Verdict
     candidates: tuple[Candidate, ...]
     failed: str | None = None
-    """With `absent`, the text's noun or color that the best candidate does not show."""
+    """With `absent`, the text's fact that the best candidate does not show."""
 
     @property
     def index(self) -> int | None:
@@ -86,6 +86,8 @@ class Audited(Drawable):
     rival: int | None
     """The other box that fits best, when the text is ambiguous or on the wrong box."""
     boxes: tuple[Box, ...] = ()
+    failed: str | None = None
+    """The text's fact that its box does not show, if there is one."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -94,6 +96,7 @@ class Audited(Drawable):
             "verdict": self.verdict.value,
             "suspicion": round(self.suspicion, 9),
             "rival": self.rival,
+            "failed": self.failed,
         }
 
     def marks(self) -> list[Mark]:

@@ -11,12 +11,25 @@ from deixis.imaging.figures import Drawable, Word, as_png, words
 
 
 @dataclass(frozen=True)
+class UsedFact:
+    """One of the facts of an expression, with the chance that it is true of the object."""
+
+    text: str
+    kind: str
+    probability: float
+
+
+@dataclass(frozen=True)
 class Expression:
-    """`confidence` is the listener's probability of the box, times the belief in each claim."""
+    """`confidence` is the estimated chance that the text is true of its object and of no other.
+
+    An expression from release 0.1.0 has no `facts`, and its `confidence` only ranks.
+    """
 
     text: str
     aspects: Aspects
     confidence: float
+    facts: tuple[UsedFact, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,7 @@ class Description(Drawable):
                     "text": e.text,
                     "aspects": [*map(str, e.aspects)],
                     "confidence": round(e.confidence, 3),
+                    "facts": [vars(f) | {"probability": round(f.probability, 3)} for f in e.facts],
                 }
                 for e in self.expressions
             ],

@@ -1,1 +1,1 @@
-"""From a box to words. The aspects make claims, and `search` combines and checks them."""
+"""From a box to words: `propose` facts, have the table verify them, and `choose` among them."""

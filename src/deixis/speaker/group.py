@@ -1,57 +1,43 @@
 """Objects that one noun could name, which the speaker therefore has to tell apart."""
 
-import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from deixis.core.errors import Refusal
 from deixis.core.regions import Noun, Region
-from deixis.facts.geometry import Floats
 from deixis.facts.rivals import is_ignored, named_by
 from deixis.facts.scorer import ImageScorer
-from deixis.facts.visibility import is_visible
+from deixis.facts.table import FactTable
 from deixis.imaging.colors import is_monochrome, is_mostly_grey
 from deixis.language import nouns
-from deixis.listener.evidence import CROWDED, FEW
-from deixis.models.local.engine import Decoding, Turn, View
-from deixis.speaker.claims import Claim, Finding, listed
-
-# Mean belief in "Yes" to these. The model names a color and a sex for a bare hand too.
-_CLOTHES_SHOW = 0.5
-_CLOTHED = ("Is the person wearing clothes?", "Is the person's shirt or jacket visible?")
-# A rival that covers more of the box than this may be what the model describes.
-_TAKES_OVER = 0.4
+from deixis.models.local.engine import Decoding, Turn
+from deixis.speaker import relations
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Group:
     scorer: ImageScorer
     noun: str
     targets: list[Region]
-    """Those to describe that are large enough for the model."""
     members: list[Region]
     """The targets and all their rivals, crowds and specks included."""
     scene: Sequence[Region]
     """Every object in the picture."""
-    small: Sequence[Region] = ()
-    """The others to describe."""
 
     @cached_property
-    def visible(self) -> list[Region]:
-        return [member for member in self.members if is_visible(member)]
+    def table(self) -> FactTable:
+        # Rivals of another class, such as "man" beside "person", are not told apart by name.
+        named = [replace(member, label=self.noun, noun=None) for member in self.members]
+        return FactTable(self.scorer, named)
+
+    @property
+    def subject(self) -> str:
+        """What a question calls a member."""
+        return "person" if nouns.is_person(self.noun) else self.noun
 
     @cached_property
-    def crops(self) -> list[View]:
-        return self.scorer.crops(self.visible)
-
-    @cached_property
-    def clothed(self) -> list[Region]:
-        """The people of whom more than a hand or a foot shows."""
-        beliefs = self.scorer.agree(self.crops, _CLOTHED).mean(axis=1)
-        return [
-            m for m, belief in zip(self.visible, beliefs, strict=True) if belief >= _CLOTHES_SHOW
-        ]
+    def landmarks(self) -> list[Region]:
+        return relations.landmarks(self.scene, self.members)
 
     @cached_property
     def colorless(self) -> bool:
@@ -63,64 +49,8 @@ class Group:
     def mostly_grey(self) -> bool:
         return is_mostly_grey(self.scorer.image)
 
-    def agreement(self, asked: Mapping[Region, Sequence[str]]) -> dict[Region, dict[str, float]]:
-        """The belief in "Yes" to each question, on the crop of each member that it is put to."""
-        if len({tuple(questions) for questions in asked.values()}) == 1:
-            questions, shown = next(iter(asked.values())), self.scorer.crops(list(asked))
-            rows = self.scorer.agree(shown, questions).tolist()
-        else:
-            rows = [self.scorer.agree(self.scorer.crops([m]), asked[m])[0].tolist() for m in asked]
-        pairs = zip(asked.items(), rows, strict=True)
-        return {member: dict(zip(own, row, strict=True)) for (member, own), row in pairs}
-
-    def whom_to_ask(self, about: Mapping[Region, Sequence[str]]) -> dict[Region, list[str]]:
-        """For each visible member, which of the texts about the targets are tested on it.
-
-        In a crowded group a text is tested on its target, and on the few rivals most easily
-        taken for it. It counts as fitting all others, so that only a place can rule those out.
-        """
-        if len(self.visible) <= CROWDED:
-            every = list(dict.fromkeys(text for own in about.values() for text in own))
-            return dict.fromkeys(self.visible, every)
-        asked: dict[Region, dict[str, None]] = {}
-        for target, texts in about.items():
-            for member in (target, *self._nearest(target)) if texts else ():
-                asked.setdefault(member, {}).update(dict.fromkeys(texts))
-        return {member: list(texts) for member, texts in asked.items()}
-
-    def _nearest(self, target: Region) -> list[Region]:
-        """Those in its box, and then the largest."""
-        rivals = (member for member in self.visible if member is not target)
-        return heapq.nlargest(FEW, rivals, key=lambda r: (r.box.overlap(target.box), r.box.area))
-
-    def intruders(self, target: Region) -> set[Region]:
-        """The rivals that fill much of the target's box."""
-        least = _TAKES_OVER * target.box.area
-        return {r for r in self.visible if r is not target and r.box.overlap(target.box) > least}
-
     def rivals(self, target: Region) -> list[Region]:
         return [member for member in self.members if member is not target]
-
-    def shares(
-        self, question: str, stem: str, answers: Sequence[str]
-    ) -> dict[Region, dict[str, float]]:
-        """How the model divides its belief among `answers`, for each visible member."""
-        [table] = self.scorer.choose(self.crops, [[Turn(question, stem, a) for a in answers]])
-        return self.by_member(table, answers)
-
-    def by_member(self, table: Floats, columns: Sequence[str]) -> dict[Region, dict[str, float]]:
-        rows = (dict(zip(columns, row, strict=True)) for row in table.tolist())
-        return dict(zip(self.visible, rows, strict=True))
-
-    def attributed(
-        self, target: Region, claims: Sequence[Claim], what: str, otherwise: str
-    ) -> Finding:
-        """The claims, less those that may be about a rival who fills much of the target's box."""
-        intruders = self.intruders(target)
-        if own := [claim for claim in claims if not claim.also_fits & intruders]:
-            return own
-        shared = f"the {what} in its box may belong to {listed(intruders)}" if claims else None
-        return Refusal(shared or otherwise)
 
 
 def with_nouns(scorer: ImageScorer, regions: Sequence[Region]) -> list[Region]:
@@ -154,10 +84,14 @@ def groups(scorer: ImageScorer, scene: Sequence[Region], targets: Sequence[Regio
     by_noun: dict[str, list[Region]] = {}
     for target in targets:
         by_noun.setdefault(str(target.label), []).append(target)
+    return [Group(scorer, noun, own, named_by(noun, scene), scene) for noun, own in by_noun.items()]
 
-    def group(noun: str, own: list[Region]) -> Group:
-        members = named_by(noun, scene)
-        small = [target for target in own if not is_visible(target)]
-        return Group(scorer, noun, list(filter(is_visible, own)), members, scene, small)
 
-    return [group(noun, own) for noun, own in by_noun.items()]
+def listed(regions: Iterable[Region]) -> str:
+    """ "object 3", "objects 1 and 3", or "objects 1, 2, 3 and 4 more"."""
+    names = [str(i) for i in sorted((r.id for r in regions), key=lambda i: (len(str(i)), str(i)))]
+    if len(names) > 4:
+        names[3:] = [f"{len(names) - 3} more"]
+    if len(names) == 1:
+        return f"object {names[0]}"
+    return f"objects {', '.join(names[:-1])} and {names[-1]}"

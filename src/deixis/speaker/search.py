@@ -1,45 +1,25 @@
-"""Propose phrases for each object, and keep those that lead the listener back to it."""
+"""The speaker: for each object, expressions that are true of it and of no other."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 
 from deixis.core.aspects import Aspect, Aspects
 from deixis.core.errors import Refusal
 from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
+from deixis.facts.rivals import named_by
 from deixis.facts.scorer import ImageScorer
-from deixis.facts.visibility import A_CROWD, BLANK, TOO_SMALL, is_blank, is_placeable
+from deixis.facts.visibility import A_CROWD, BLANK, TOO_SMALL, is_blank, is_placeable, is_visible
 from deixis.language import nouns
-from deixis.listener import evidence, landmarks, locate
-from deixis.listener.evidence import Query
+from deixis.language.statements import Kind
+from deixis.listener.landmarks import Finder, nothing
 from deixis.models.trained.speakers import Speaker
 from deixis.results.speaker import Declined, Description, Expression
-from deixis.speaker import beams, prompted
-from deixis.speaker.claims import listed
-from deixis.speaker.group import Group, groups, with_nouns
-from deixis.speaker.proposer import Plan, Proposer
-
-KEPT = 2
-"""Expressions kept for each combination of aspects."""
-_JOINED = (
-    (Aspect.LOCATION, Aspect.ACTION),
-    (Aspect.COLOR, Aspect.ACTION),
-    (Aspect.COLOR, Aspect.SHAPE),
-)
-
-
-class Check(NamedTuple):
-    """What the listener makes of one text about one target."""
-
-    probability: float
-    confused_with: Region | None
-    """The rival that it could take instead, if the text does not single the target out."""
-
-
-Checks = dict[tuple[Region, str], Check]
-Kept = tuple[list[Expression], list[Declined]]
+from deixis.speaker import beams, heard, owners, prompted, verify
+from deixis.speaker.choose import Chooser, Claim
+from deixis.speaker.group import Group, groups, listed, with_nouns
+from deixis.speaker.heard import Outcome
 
 
 def describe(
@@ -48,23 +28,25 @@ def describe(
     options: SpeakerOptions,
     count: int | None = None,
     speaker: Speaker | None = None,
+    around: Finder = nothing,
 ) -> list[Description]:
     """Describe the first `count` regions (by default all), each against all the others.
 
-    `speaker` is the model that `options` names, if it names one.
+    `speaker` is the model that `options` names, if it names one. `around` finds people who have no
+    box, by whom their helmets and the like can be told.
     """
     scene = with_nouns(scorer, regions)
-    outcomes: dict[Region, Kept] = {}
     refusals = {region: _refusal(scorer, region) for region in scene[:count]}
-    for group in groups(scorer, scene, [region for region, no in refusals.items() if not no]):
+    found = groups(scorer, scene, [region for region, no in refusals.items() if not no])
+    outcomes: dict[Region, Outcome] = {}
+    by_facts = _ByFacts(scorer, scene, found, options, around)
+    for group in found:
         if speaker:
-            plans = prompted.plans(speaker, group, options)
+            outcomes |= heard.check(group, prompted.said(speaker, group, options), options.least)
+        elif options.beams:
+            outcomes |= heard.check(group, beams.said(group, options.beams), options.least)
         else:
-            proposer = Proposer(group, options)
-            plans = {t: _plan(proposer, group, t, options) for t in (*group.targets, *group.small)}
-        checks = check(group, plans)
-        most = options.beams or (1 if options.sample else KEPT)
-        outcomes |= {t: _outcome(t, plan, checks, most) for t, plan in plans.items()}
+            outcomes.update(by_facts.outcomes(group))
 
     uses = Counter(e.text for kept, _ in outcomes.values() for e in kept)
     descriptions = []
@@ -88,69 +70,96 @@ def _refusal(scorer: ImageScorer, region: Region) -> Refusal | None:
     return nouns.refusal(region) or (BLANK if is_blank(scorer.image, region.box) else None)
 
 
-def _plan(proposer: Proposer, group: Group, target: Region, options: SpeakerOptions) -> Plan:
-    if options.beams:
-        return (
-            {(): TOO_SMALL} if target in group.small else beams.plan(group, target, options.beams)
-        )
-    if options.by or options.sample:
-        sets = [options.by] if options.by else options.draw(f"{target.id} {target.box}")
-        return {aspects: proposer.propose(target, aspects) for aspects in sets}
+class _ByFacts:
+    def __init__(
+        self,
+        scorer: ImageScorer,
+        scene: Sequence[Region],
+        found: Sequence[Group],
+        options: SpeakerOptions,
+        around: Finder,
+    ) -> None:
+        self._scorer, self._scene, self._groups = scorer, scene, found
+        self._options, self._around = options, around
+        self._claims = cache(self._verified)
 
-    plan: Plan = {(aspect,): proposer.propose(target, (aspect,)) for aspect in options.aspects}
+    def outcomes(self, group: Group) -> Iterator[tuple[Region, Outcome]]:
+        options = self._options
+        for target in group.targets:
+            claims = self._claims(group)[target]
+            if sets := self._sets(target):
+                chooser, most = Chooser(group, target, claims, options.least), 1 + bool(options.by)
+                said = {own: chooser.using(own)[:most] for own in sets}
+                kept = list({e.text: e for own in said.values() for e in own}.values())
+                silent = [own for own in sets if not said[own]]
+            else:
+                claims = [*claims, *self._by_owner(group, target)]
+                kept = (chooser := Chooser(group, target, claims, options.least)).fewest()
+                used = {aspect for expression in kept for aspect in expression.aspects}
+                silent = [(own,) for own in options.aspects if own not in used]
+                silent = silent if group.rivals(target) else [] if kept else [()]
+            reasons = [Declined(own, self._why_not(group, target, chooser, own)) for own in silent]
+            yield target, (kept, reasons)
 
-    def join(aspects: Aspects) -> None:
-        if not isinstance(found := proposer.propose(target, aspects), Refusal):
-            plan[aspects] = found[:1]
+    def _sets(self, target: Region) -> list[Aspects]:
+        options = self._options
+        if options.sample:
+            return options.draw(f"{target.id} {target.box}")
+        return [options.by] if options.by else []
 
-    join((Aspect.COLOR, Aspect.LOCATION))  # The pair that people use most, needed or not.
-    own = [(first, a.name) for a in options.custom for first in (Aspect.LOCATION, Aspect.COLOR)]
-    for pair in (*_JOINED, *own):
-        # Two aspects are joined only if neither is enough alone. Location may always be added.
-        if all(isinstance(plan[aspect,], Refusal) for aspect in pair if aspect != Aspect.LOCATION):
-            join(pair)
-    if all(isinstance(found, Refusal) for found in plan.values()):
-        join((Aspect.LOCATION, Aspect.SHAPE))
-        join((Aspect.COLOR, Aspect.LOCATION, Aspect.ACTION))
-    placeless = (found for aspects, found in plan.items() if Aspect.LOCATION not in aspects)
-    if all(isinstance(found, Refusal) for found in placeless):
-        plan |= {} if isinstance(plain := proposer.plainly(target), Refusal) else {(): plain}
-    return plan
+    def _verified(self, group: Group) -> dict[Region, list[Claim]]:
+        wanted = sorted({a for target in group.targets for own in self._sets(target) for a in own})
+        return verify.claims(group, group.targets, wanted or None, self._options)
 
+    def _by_owner(self, group: Group, target: Region) -> list[Claim]:
+        if nouns.is_person(group.noun) or not group.rivals(target):
+            return []
+        people = self._boxed_people
+        if not people and (nouns.is_worn(group.noun) or nouns.is_body_part(group.noun)):
+            people = self._detected_people
+        if not people:
+            return []
 
-def check(group: Group, plans: dict[Region, Plan]) -> Checks:
-    """All the group's texts at once. Those of small objects are about place, and need no model."""
-    checks: Checks = {}
-    boxed = [member for member in group.members if not member.crowd]
-    for targets, members in ((group.targets, group.visible), (group.small, boxed)):
-        lists = [(t, found) for t in targets for found in plans[t].values()]
-        said = [(t, p.text) for t, found in lists if not isinstance(found, Refusal) for p in found]
-        queries = [Query(text, members.index(target)) for target, text in said]
-        # Rivals of another class, such as "man" beside "person", are not told apart by name.
-        named = [replace(member, label=group.noun, noun=None) for member in members]
-        tables = evidence.gather(group.scorer, queries, named, landmarks.among(group.scene))
-        for (target, text), table in zip(said, tables, strict=True):
-            chances, index = evidence.weigh(table), members.index(target)
-            probability, chances[index] = float(chances[index]), -1
-            clear = locate.singles_out(table, members, index)
-            checks[target, text] = Check(probability, None if clear else members[chances.argmax()])
-    return checks
+        def introduce(person: Region) -> Expression | None:
+            claims = self._claims(people).get(person)
+            if claims is None:
+                claims = verify.claims(people, [person], None, self._options)[person]
+            said = Chooser(people, person, claims, self._options.least).fewest()
+            # In "the hat of the man next to the dog", the dog could be taken to place the hat.
+            return next((e for e in said if all(f.kind != Kind.RELATION for f in e.facts)), None)
 
+        return list(owners.claims(group, target, people.table, introduce))
 
-def _outcome(target: Region, plan: Plan, checks: Checks, most: int) -> Kept:
-    kept: dict[str, Expression] = {}
-    declined = []
-    for aspects, found in plan.items():
-        if isinstance(found, Refusal):
-            declined.append(Declined(aspects, found.reason))
-            continue
-        passed = [
-            Expression(p.text, aspects, p.belief * own.probability)
-            for p in found
-            if not (own := checks[target, p.text]).confused_with
-        ]
-        kept |= {e.text: e for e in passed[:most] if e.text not in kept}
-        if not passed and (rival := checks[target, found[0].text].confused_with):
-            reason = f'the listener could take "{found[0].text}" for {listed([rival])}'
-            declined.append(Declined(aspects, reason))
-    return list(kept.values()), declined
+    @cached_property
+    def _boxed_people(self) -> Group | None:
+        members = named_by("person", self._scene)
+        if not any(own.label == "person" for own in members):
+            return None
+        described = (group for group in self._groups if group.noun == "person")
+        return next(described, Group(self._scorer, "person", [], members, self._scene))
+
+    @cached_property
+    def _detected_people(self) -> Group | None:
+        found = list(self._around("person"))
+        return Group(self._scorer, "person", [], found, self._scene) if found else None
+
+    def _why_not(self, group: Group, target: Region, chooser: Chooser, aspects: Aspects) -> str:
+        names = " with ".join(aspects)
+        for aspect in aspects:
+            if refusal := verify.refusal(group, aspect, self._options):
+                return refusal.reason
+        if not aspects:
+            return "it is not sure enough that its box shows such a thing"
+        left = chooser.unsettled(aspects)
+        if not is_visible(target) and (left is None or Aspect.SHAPE in aspects):
+            return TOO_SMALL.reason
+        if left is None:
+            unknown = next(own for own in aspects if chooser.unsettled((own,)) is None)
+            return f"the model is sure of no {unknown}"
+        if left:
+            return f"no {names} sets it apart from {listed(left)}"
+        if aspects == (Aspect.LOCATION,):
+            return "it is not clearly in one part of the picture"
+        if aspects == (Aspect.SHAPE,):
+            return "it has no telling outline, and no clear difference in size from a rival"
+        return f"no {names} is sure enough"

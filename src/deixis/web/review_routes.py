@@ -74,6 +74,7 @@ class Review:
             "label": region.label,
             "rivals": [said.rival] if said.rival else list(rivals),
             **{name: getattr(said, name) for name in ("text", "aspects", "confidence", "verdict")},
+            "calibrated": bool(said.kinds),
             "decision": decision and decision.decision,
             "edited": decision and decision.edited,
         }

@@ -9,7 +9,6 @@ from deixis.cli import options
 from deixis.cli.eval import referring
 from deixis.cli.eval.run import Evaluation
 from deixis.cli.groups import (
-    ModelAndDetector,
     Models,
     Without,
     with_groups,
@@ -101,7 +100,7 @@ def reranking(
     ] = False,
     *,
     evaluation: Evaluation,
-    models: ModelAndDetector,
+    models: Models,
 ) -> None:
     name = str(context.info_name)
     rankings = [

@@ -10,7 +10,6 @@ from deixis.cli import options
 from deixis.cli.eval.run import Evaluation
 from deixis.cli.groups import (
     ModelAlone,
-    ModelAndDetector,
     Models,
 )
 from deixis.core.options import Ranking
@@ -28,7 +27,7 @@ def locate(
     splits: options.Splits = None,
     *,
     evaluation: Evaluation,
-    models: ModelAndDetector,
+    models: Models,
 ) -> None:
     """The listener's accuracy, calibration and verdicts, and the worth of each kind of evidence.
 
@@ -41,7 +40,8 @@ def locate(
     if detect:
         evaluation.run(name, models, data, lambda _: reranking.task([Ranking()], head_noun=True))
     else:
-        evaluation.run(name, models, probes.probed(data), lambda _: locate.task(), detects=False)
+        task = locate.task(models.model_set().profile())
+        evaluation.run(name, models, probes.probed(data), lambda _: task, detects=False)
 
 
 def grounder(
@@ -80,7 +80,8 @@ def audit(
     data = read_among_objects(dataset, evaluation.images, names_in(splits))
     from deixis.evaluation import audit, probes
 
-    evaluation.run("audit", models, probes.probed(data), lambda _: audit.task(), detects=False)
+    task = audit.task(models.model_set().profile())
+    evaluation.run("audit", models, probes.probed(data), lambda _: task, detects=False)
 
 
 def describe(
@@ -96,10 +97,11 @@ def describe(
     detect: options.Detect = True,
     speaker: options.Speaker = None,
     class_names: options.ClassNames = False,
+    min_confidence: options.MinConfidence = None,
     splits: options.Splits = None,
     *,
     evaluation: Evaluation,
-    models: ModelAndDetector,
+    models: Models,
 ) -> None:
     """The speaker's CIDEr-D, coverage, faithfulness to aspects and diversity, beside a template's.
 
@@ -108,9 +110,12 @@ def describe(
     data = read_targets(dataset, evaluation.images, names_in(splits))
     from deixis.evaluation import describe
 
-    judge = replace(models, model=round_trip).model_set().engine if round_trip else None
+    judge = replace(models, model=round_trip).model_set() if round_trip else None
     speaker, spoken_by = pinned("speaker", speaker)
-    speaker_options = SpeakerOptions(class_names=class_names, speaker=speaker)
+    spoken_by |= {"profile": models.model_set().profile().digest}
+    speaker_options = SpeakerOptions(
+        class_names=class_names, min_confidence=min_confidence, speaker=speaker
+    )
     evaluation.run(
         "describe",
         models,

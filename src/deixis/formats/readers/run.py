@@ -39,12 +39,19 @@ class RunText(NamedTuple):
     decision: str | None = None
     """A reviewer's."""
     source: str = MACHINE
+    kinds: tuple[str, ...] = ()
+    """Of its facts. Only a text that has them has a `confidence` that is a probability."""
+
+
+class _Fact(BaseModel):
+    kind: str
 
 
 class _Expression(BaseModel):
     text: str
     aspects: tuple[str, ...] = ()
     confidence: FiniteFloat = 1.0
+    facts: list[_Fact] = []
 
 
 class _Object(BaseModel):
@@ -65,7 +72,10 @@ class _Labelled(_Object):
     expressions: list[_Expression]
 
     def said(self, region: int) -> list[RunText]:
-        return [RunText(region, e.text, e.aspects, e.confidence) for e in self.expressions]
+        return [
+            RunText(region, e.text, e.aspects, e.confidence, kinds=tuple(f.kind for f in e.facts))
+            for e in self.expressions
+        ]
 
 
 class _Audited(_Object):

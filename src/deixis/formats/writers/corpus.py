@@ -20,6 +20,8 @@ class Sentence(NamedTuple):
     """The characters of the noun phrase that names the object, up to its head noun."""
     aspects: tuple[str, ...]
     confidence: float
+    calibrated: bool
+    """Its confidence is an estimated probability, and no mere score."""
     mirror_safe: bool
     """It stays true if the picture is mirrored."""
     source: str
@@ -30,6 +32,7 @@ class Sentence(NamedTuple):
         return {
             "aspects": ",".join(self.aspects),
             "confidence": float(self.confidence),
+            "calibrated": self.calibrated,
             "mirror_safe": self.mirror_safe,
             "source": self.source,
         }

@@ -151,6 +151,12 @@ def _entries(
             return "that have not been reviewed"
         return "below --min-confidence" if text.confidence < options.min_confidence else None
 
+    scored = (own for _, said in labelled for own in said if not (own.kinds or own.decision))
+    if options.min_confidence and (count := sum(1 for _ in scored)):
+        notes.append(
+            f"`min_confidence` is compared with a score, which is no probability, for "
+            f"{counted(count, 'expression')} from an audit or from release 0.1.0"
+        )
     entries, unwanted = [], excluded(exclusions, scenes, notes)
     for scene, texts in labelled:
         problems += (f"{scene.name}: {problem}" for problem in scene.problems)

@@ -81,7 +81,7 @@ def _sentences(
             left_out["that a mirror would falsify"] += 1
         else:
             aspects = aspects_of(text) if said.aspects is None else said.aspects
-            about = aspects, said.confidence, safe, said.source
+            about = aspects, said.confidence, bool(said.kinds), safe, said.source
             yield Sentence(place[said.region], text, head_span(text), *about)
 
 

@@ -70,7 +70,7 @@ def _collect(todo: list[tuple[ItemT, list[System[ItemT]]]], models: ModelSet) ->
             last = item.scene, item.scene.open()
         item.check(opened := last[1])
         shared = shared or (
-            ImageScorer(opened.image, models.engine),
+            ImageScorer(opened.image, models),
             Proposals(opened.image, models),
         )
         context = ItemContext(*shared, opened.regions, models.speaker)

@@ -9,10 +9,12 @@ from PIL import Image
 from transformers import AutoModelForMaskGeneration, AutoProcessor
 
 from deixis.core.boxes import Box
+from deixis.core.errors import SegmenterError
 from deixis.imaging import views
 from deixis.imaging.masks import Area, Mask
-from deixis.models.hardware import pick_device
+from deixis.models.hardware import pick_device, pick_dtype
 from deixis.models.loading import loading, pretrained, weights
+from deixis.models.local.packing import in_bfloat16
 
 
 class Segmenter:
@@ -22,11 +24,19 @@ class Segmenter:
         self._lock = threading.Lock()
 
     @classmethod
-    def load(cls, name: str, device: str | None) -> "Segmenter":
+    def load(cls, name: str, device: str | None, rough: bool = False) -> "Segmenter":
+        """A `rough` SAM looks at half the resolution, in a ninth of the time."""
         place = pick_device(device)
-        with loading(name, "name another with `segmenter`, or give `masks`"):
+        with loading(name, "name another with `segmenter`, or give `masks`", SegmenterError):
             model = weights(AutoModelForMaskGeneration, name, dtype=torch.float32)
-            return cls(model.to(place), pretrained(AutoProcessor, name))
+            options = {}
+            if rough and model.config.model_type == "sam":
+                side = _halve(model)
+                options = {"size": {"longest_edge": side}}
+                options["pad_size"] = {"height": side, "width": side}
+                if place.type == "cpu" and pick_dtype(place) == torch.bfloat16:
+                    in_bfloat16(model.vision_encoder)
+            return cls(model.to(place), pretrained(AutoProcessor, name, **options))
 
     def encode(self, image: Image.Image) -> Any:
         """The costly half of the work, which serves every box in the image."""
@@ -53,3 +63,18 @@ class Segmenter:
                 )
                 found.append(Mask.parse(mask.numpy(), image.size) if mask.any() else box)
         return found
+
+
+def _halve(model: Any) -> int:
+    """Returns the new side. SAM resizes its relative positions by itself, but not the absolute."""
+    tower, prompts, config = model.vision_encoder, model.prompt_encoder, model.config
+    side = config.vision_config.image_size // 2
+    cells = side // config.vision_config.patch_size
+    table = torch.nn.functional.interpolate(
+        tower.pos_embed.data.permute(0, 3, 1, 2), (cells, cells), mode="bicubic"
+    )
+    tower.pos_embed.data = table.permute(0, 2, 3, 1)
+    tower.patch_embed.image_size, prompts.input_image_size = (side, side), side
+    prompts.image_embedding_size = cells, cells
+    config.prompt_encoder_config.image_embedding_size = cells
+    return int(side)

@@ -103,6 +103,17 @@ def mixed(model: Any) -> Any:
     return _rest_in_float32(model)
 
 
+def in_bfloat16(model: Any) -> None:
+    """Make a float32 model multiply as `mixed` does. Its other weights stay in their file."""
+    for name, layer in list(model.named_modules()):
+        if type(layer) is nn.Linear:
+            wide, layer.weight.data = layer.weight.data, layer.weight.data.bfloat16()
+            model.set_submodule(name, Bfloat16Linear(layer))
+            release(wide)
+        elif type(layer) is GELUTanh:
+            model.set_submodule(name, _Gelu())
+
+
 def _rest_in_float32(model: Any) -> Any:
     words = model.get_input_embeddings()
     for name, module in list(model.named_modules()):

@@ -67,7 +67,8 @@ async function picture({ image, box, rivals, verdict }) {
 }
 
 function card(item) {
-  const facts = [item.label, ...item.aspects, item.verdict, `confidence ${item.confidence.toFixed(2)}`];
+  const sureness = `${item.calibrated ? "confidence" : "score"} ${item.confidence.toFixed(2)}`;
+  const facts = [item.label, ...item.aspects, item.verdict, sureness];
   $("#about").textContent = [...facts, DECIDED[item.decision]].filter(Boolean).join(" · ");
   Object.assign($("#text"), { textContent: item.edited ?? item.text, className: item.decision ?? "" });
   $("#review-note").textContent = `${item.image}, object ${item.object_id}`;

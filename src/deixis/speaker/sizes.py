@@ -1,23 +1,13 @@
-"""An object's outline, which the model judges, and its size, which geometry does."""
+"""An object's size beside its rivals', from boxes alone."""
 
 from collections.abc import Sequence
 
 from deixis.core.boxes import Box
 from deixis.core.regions import Region
 from deixis.language import nouns
-from deixis.speaker.claims import Claim, Finding, Slot
+from deixis.language.statements import Fact, Kind, Slot, by_boxes
 from deixis.speaker.group import Group
 
-_FAMILIES = (("round", "oval"), ("rectangular", "square"), ("triangular",))
-OUTLINES = tuple(outline for family in _FAMILIES for outline in family)
-# Things that come in several outlines. Of others ("the rectangular laptop") an outline is worth
-# saying only when a rival has another.
-_VARIED = {"dining table", "clock", "cake", "pizza", "sink", "mirror", "plate", "tray", "sign"}
-_VARIED |= {"window", "rug", "pillow", "cushion", "box", "container", "frame", "button", "tile"}
-
-SURE = 0.8
-SURE_OF_FAMILY = 0.9
-RIVAL_BELIEF = 0.25
 LARGER = 1.8  # In area.
 FAR_LARGER = 4
 TALLER = 1.25
@@ -25,31 +15,7 @@ _EDGE = 0.01  # A box this near the picture's edge may be cut off,
 _HIDDEN = 0.25  # and one that another covers this much may be partly hidden.
 
 
-def find(group: Group) -> dict[Region, Finding]:
-    """Outlines. Sizes depend on which rivals are left, so `sizes` is asked apart."""
-    varied = bool(nouns.kinds(group.noun) & _VARIED)
-    if nouns.can_act(group.noun) or not (varied or len(group.visible) > 1):
-        return {target: [] for target in group.targets}
-    beliefs = group.shares(f"What shape is the {group.noun}?", f"The {group.noun} is", OUTLINES)
-
-    def finding(target: Region) -> Finding:
-        family = max(_FAMILIES, key=lambda names: sum(beliefs[target][name] for name in names))
-        # A family's first word is true of all its members: a square is rectangular.
-        outline = next((name for name in family if beliefs[target][name] >= SURE), family[0])
-        belief = sum(beliefs[target][name] for name in family)
-        fits = [
-            rival
-            for rival in group.rivals(target)
-            if rival not in beliefs or sum(beliefs[rival][name] for name in family) >= RIVAL_BELIEF
-        ]
-        if belief < SURE_OF_FAMILY or _cut_off(group, target) or (fits and not varied):
-            return []
-        return [Claim.of(Slot.OUTLINE, outline, belief, fits)]
-
-    return {target: finding(target) for target in group.targets}
-
-
-def sizes(group: Group, target: Region, rivals: Sequence[Region]) -> list[Claim]:
+def sizes(group: Group, target: Region, rivals: Sequence[Region]) -> list[Fact]:
     """A word of size that sets the target apart from all of `rivals`, if one clearly does."""
     if not rivals or any(rival.crowd for rival in rivals):
         return []
@@ -66,7 +32,7 @@ def sizes(group: Group, target: Region, rivals: Sequence[Region]) -> list[Claim]
         stem = "short" if person else "small"
     else:
         return []
-    return [Claim.of(Slot.SIZE, stem + ("er" if len(rivals) == 1 else "est"))]
+    return [by_boxes(Kind.SIZE, Slot.SIZE, stem + ("er" if len(rivals) == 1 else "est"))]
 
 
 def _larger(first: Box, second: Box) -> bool:

@@ -1,4 +1,4 @@
-"""Where an object is, from boxes alone. Every claim holds by a clear margin against every rival."""
+"""Where an object is, from boxes alone. Every fact holds by a clear margin against every rival."""
 
 import math
 import re
@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
+from deixis.core.aspects import Aspect
 from deixis.core.boxes import Box, Size
 from deixis.core.regions import Region
 from deixis.facts.geometry import MARGIN, OUTER, Span, span_of
-from deixis.language.positions import ORDINALS
-from deixis.speaker.claims import Claim, Slot, phrase
+from deixis.language.statements import Fact, Kind, Slot, by_boxes
 
 # Lengths are shares of the picture's width or height.
 STACKED = 0.45  # "Upper" needs more, since things side by side differ in height too.
@@ -19,14 +19,14 @@ ACROSS = 0.85  # What is this long lies across the picture, and has no side.
 NEARER = 1.8  # What is in the foreground is this many times as tall as what is behind.
 FAR_BEHIND = 2.5  # And this many times as tall as what a reader would not count with it.
 CORNER = 0.45  # A centre on one side is in a corner when it is this near the next edge.
-MAX_COUNT = 5
+MAX_BEFORE = 2  # Readers seldom agree on which is the third, but do on the middle one of five.
 COUNTABLE = 1 / 6  # People do not count objects with less than this share of the target's area.
 
 
 def places(
     target: Region, rivals: Sequence[Region], size: Size, *, grounded: bool, counting: bool
-) -> list[Claim]:
-    """Claims of place that fit the target and none of `rivals`, the most natural first.
+) -> list[Fact]:
+    """Facts of place that fit the target and none of `rivals`, the most natural first.
 
     `grounded` objects stand in a scene, where higher in the picture means farther away.
     `counting` allows "second", "in the middle" and "the left one", which need all the rivals.
@@ -34,9 +34,9 @@ def places(
     sides = ("left", "right") if grounded and rivals else ("left", "right", "top", "bottom")
     own = {side: span_of(target, size, side) for side in sides}
     others = {side: [span_of(rival, size, side) for rival in rivals] for side in sides}
-    claims = [*_zones(own, others), *_extremes(own, others, counting)]
+    facts = [*_zones(own, others), *_extremes(own, others, counting)]
     if not rivals and _central(target.box, size):
-        claims.append(Claim.of(Slot.PLACE, "in the middle"))
+        facts.append(by_boxes(Kind.SIDE, Slot.PLACE, "in the middle"))
     if rivals and not any(rival.crowd for rival in rivals):
         if counting:
             # A count must come out the same if the reader overlooks the small ones, or counts
@@ -47,19 +47,19 @@ def places(
             for ends in (sides[:2], sides[2:]) if column else (sides[:2],):
                 counts = {_counted(target, some, size, ends) for some in (rivals, noticed, alike)}
                 if len(counts) == 1 and (count := counts.pop()):
-                    claims.append(count)
+                    facts.append(count)
                     break
         if grounded:
-            claims += _depth(target.box, [rival.box for rival in rivals], size)
-    if rivals and not claims:
+            facts += _depth(target.box, [rival.box for rival in rivals], size)
+    if rivals and not facts:
         corner = list(_corner(target, rivals, size))
         near = _in_the_foreground(target, rivals, size, grounded, counting)
-        claims += (near or corner) if grounded else (corner or near)
-        claims += [] if claims else _last_resorts(target, rivals, size)
-    return list(dict.fromkeys(claims))
+        facts += (near or corner) if grounded else (corner or near)
+        facts += [] if facts else _last_resorts(target, rivals, size)
+    return list(dict.fromkeys(facts))
 
 
-def _zones(own: dict[str, Span], others: dict[str, list[Span]]) -> Iterator[Claim]:
+def _zones(own: dict[str, Span], others: dict[str, list[Span]]) -> Iterator[Fact]:
     """Sides and corners of the picture that hold the target and no rival."""
     held = [side for side in own if own[side].outer]
     away = {
@@ -68,12 +68,12 @@ def _zones(own: dict[str, Span], others: dict[str, list[Span]]) -> Iterator[Clai
     }
     yield from [_at(side) for side in held if all(away[side])][:1]
     if len(held) == 2 and all(map(any, zip(*away.values(), strict=True))):
-        yield Claim.of(Slot.PLACE, f"at the {held[1]} {held[0]}")
+        yield by_boxes(Kind.SIDE, Slot.PLACE, f"at the {held[1]} {held[0]}")
 
 
 def _extremes(
     own: dict[str, Span], others: dict[str, list[Span]], counting: bool
-) -> Iterator[Claim]:
+) -> Iterator[Fact]:
     """The first side from which the target comes first. Left and right are said most easily."""
 
     def in_a_column(side: str) -> bool:
@@ -94,10 +94,10 @@ def _extremes(
             nearest = min(other.centre for other in rest)
             alone = span.centre + MARGIN <= ELSEWHERE <= nearest
             word = side if counting and len(rest) == 1 else f"{side}most"
-            yield _at(side) if alone and span.far <= 0.7 else Claim.of(Slot.ORDER, word)
+            yield _at(side) if alone and span.far <= 0.7 else by_boxes(Kind.RANK, Slot.ORDER, word)
         elif all(o.centre - span.centre >= STACKED * (o.length + span.length) / 2 for o in rest):
             words = {"top": ("upper", "topmost"), "bottom": ("lower", "lowest")}
-            yield Claim.of(Slot.ORDER, words[side][len(rest) > 1])
+            yield by_boxes(Kind.RANK, Slot.ORDER, words[side][len(rest) > 1])
 
 
 def _stacked(first: Box, second: Box) -> bool:
@@ -108,22 +108,22 @@ def _stacked(first: Box, second: Box) -> bool:
 
 def _counted(
     target: Region, rivals: Sequence[Region], size: Size, ends: Sequence[str]
-) -> Claim | None:
+) -> Fact | None:
     before = {
         side: sum(span_of(r, size, side).precedes(span_of(target, size, side)) for r in rivals)
         for side in ends
     }
     side = min(before, key=before.__getitem__)
-    if sum(before.values()) < len(rivals) or not 0 < before[side] < MAX_COUNT:
+    if sum(before.values()) < len(rivals) or not 0 < before[side] <= MAX_BEFORE:
         return None
     across = side in ("left", "right")
     if across and len({*before.values()}) == 1 and abs(target.box.cx / size[0] - 0.5) < 0.25:
-        return Claim.of(Slot.PLACE, "in the middle")
-    words = (Slot.ORDER, ORDINALS[before[side]]), (Slot.PLACE, f"from the {side}")
-    return Claim(words, counts=True)
+        return by_boxes(Kind.COUNT, Slot.PLACE, "in the middle")
+    words = (Slot.ORDER, "second"), (Slot.PLACE, f"from the {side}")
+    return Fact(Kind.COUNT, words, (Aspect.LOCATION,)) if before[side] == 1 else None
 
 
-def _corner(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Claim]:
+def _corner(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Fact]:
     """The corner that the target is in, and is far nearer to than any rival."""
     for sides in product(("top", "bottom"), ("left", "right")):
         own, *others = ([span_of(r, size, side) for side in sides] for r in (target, *rivals))
@@ -134,12 +134,12 @@ def _corner(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Cl
             for other in others
         )
         if nearer <= OUTER and farther <= CORNER and nearest:
-            yield Claim.of(Slot.PLACE, f"at the {sides[0]} {sides[1]}")
+            yield by_boxes(Kind.SIDE, Slot.PLACE, f"at the {sides[0]} {sides[1]}")
 
 
 def _in_the_foreground(
     target: Region, rivals: Sequence[Region], size: Size, grounded: bool, counting: bool
-) -> list[Claim]:
+) -> list[Fact]:
     """A place among the near objects, said as such, where far ones or a crowd spoil the others."""
     box = target.box
 
@@ -154,15 +154,13 @@ def _in_the_foreground(
     # Those that are counted must be as plainly in the foreground as the target.
     counting = counting and all(rival.box.height >= box.height / NEARER for rival in near)
     found = places(target, near, size, grounded=grounded, counting=counting) if near else []
-    sideways = [
-        c for c in found if re.search(r"(?<!top )(?<!bottom )(left|right)|middle", phrase("", [c]))
-    ]
+    sideways = [c for c in found if re.search(r"(?<!top )(?<!bottom )(left|right)|middle", c.text)]
     if not near:
-        return [Claim((depth,))]
-    return [replace(claim, words=(*claim.words, depth)) for claim in sideways[:1]]
+        return [by_boxes(Kind.DEPTH, *depth)]
+    return [replace(fact, kind=Kind.DEPTH, words=(*fact.words, depth)) for fact in sideways[:1]]
 
 
-def _last_resorts(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Claim]:
+def _last_resorts(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Fact]:
     """For an object amid others that has no side, no rank and no corner."""
     own, *others = (r.box.scaled(1 / size[0], 1 / size[1]) for r in (target, *rivals))
     if any(rival.crowd for rival in rivals):
@@ -170,13 +168,13 @@ def _last_resorts(target: Region, rivals: Sequence[Region], size: Size) -> Itera
     if own.y2 >= 1 - MARGIN and all(
         own.y2 >= o.y2 - 0.01 and own.area >= NEARER * o.area for o in others
     ):
-        yield Claim.of(Slot.RELATION, "closest to the camera")
+        yield by_boxes(Kind.DEPTH, Slot.RELATION, "closest to the camera")
     off_centre, *rest = (math.hypot(box.cx - 0.5, box.cy - 0.5) for box in (own, *others))
     if off_centre <= 0.17 and min(rest) >= off_centre + 3 * MARGIN and own.width <= 0.7:
-        yield Claim.of(Slot.PLACE, "in the center")
+        yield by_boxes(Kind.SIDE, Slot.PLACE, "in the center")
 
 
-def _depth(box: Box, rivals: Sequence[Box], size: Size) -> Iterator[Claim]:
+def _depth(box: Box, rivals: Sequence[Box], size: Size) -> Iterator[Fact]:
     def nearer(first: Box, second: Box) -> bool:
         # A child in someone's arms is smaller and higher too, but its box lies within theirs.
         ratio = NEARER * (2 if first.overlap(second) > second.area / 2 else 1)
@@ -184,9 +182,9 @@ def _depth(box: Box, rivals: Sequence[Box], size: Size) -> Iterator[Claim]:
         return lower and first.height >= ratio * second.height and first.width >= second.width
 
     if all(nearer(box, rival) for rival in rivals) and box.height >= size[1] / 3:
-        yield Claim.of(Slot.PLACE, "in the foreground")
+        yield by_boxes(Kind.DEPTH, Slot.PLACE, "in the foreground")
     if all(nearer(rival, box) for rival in rivals):
-        yield Claim.of(Slot.PLACE, "in the background")
+        yield by_boxes(Kind.DEPTH, Slot.PLACE, "in the background")
 
 
 def _central(box: Box, size: Size) -> bool:
@@ -194,5 +192,7 @@ def _central(box: Box, size: Size) -> bool:
     return abs(unit.cx - 0.5) <= 0.1 and abs(unit.cy - 0.5) <= 0.17 and unit.width <= 0.7
 
 
-def _at(side: str) -> Claim:
-    return Claim.of(Slot.PLACE, f"{'on' if side in ('left', 'right') else 'at'} the {side}")
+def _at(side: str) -> Fact:
+    return by_boxes(
+        Kind.SIDE, Slot.PLACE, f"{'on' if side in ('left', 'right') else 'at'} the {side}"
+    )

@@ -7,7 +7,7 @@ from deixis.core.regions import Noun, Region
 from deixis.facts import geometry
 from deixis.facts.visibility import is_visible
 from deixis.language import nouns
-from deixis.speaker.claims import Claim, Slot
+from deixis.language.statements import Fact, Kind, Slot, by_boxes
 
 # Lengths are shares of the picture's longer side.
 TOUCHING = 0.03
@@ -15,8 +15,14 @@ CLOSER = 0.1  # Each rival is farther by this, and at least twice as far.
 REACH = 0.25
 CLEAR = 0.02
 ALIGNED = 0.5  # One is beside or above another when they share this much of their other extent.
-BELIEF = 0.9  # Boxes show no depth, so these claims come after those about the picture's sides.
 COVERED = 0.3  # A box that is covered more by another is on it or before it, and not beside it.
+# What someone has lies this far within their box, and is at most this share of its size.
+_WITHIN, _SMALLER = 0.6, 1 / 3
+
+
+def may_have(person: Region, thing: Region) -> bool:
+    box = thing.box
+    return box.overlap(person.box) >= _WITHIN * box.area and box.area <= _SMALLER * person.box.area
 
 
 def landmarks(scene: Sequence[Region], members: Sequence[Region]) -> list[Region]:
@@ -43,16 +49,16 @@ def landmarks(scene: Sequence[Region], members: Sequence[Region]) -> list[Region
 
 def to_landmarks(
     target: Region, rivals: Sequence[Region], marks: Sequence[Region], size: Size
-) -> list[Claim]:
-    """Claims that fit the target and none of `rivals`, the most natural first."""
+) -> list[Fact]:
+    """Facts that fit the target and none of `rivals`, the most natural first."""
     unit = 1 / max(size)
     box, others = target.box.scaled(unit, unit), [r.box.scaled(unit, unit) for r in rivals]
     found = [
-        (rank, Claim.of(Slot.RELATION, f"{words} the {mark.label}", BELIEF))
+        (rank, by_boxes(Kind.RELATION, Slot.RELATION, f"{words} the {mark.label}"))
         for mark in marks
         for rank, words in _relations(box, others, mark.box.scaled(unit, unit))
     ]
-    return [claim for _, claim in sorted(found, key=lambda pair: pair[0])]
+    return [fact for _, fact in sorted(found, key=lambda pair: pair[0])]
 
 
 def _relations(box: Box, rivals: Sequence[Box], mark: Box) -> Iterator[tuple[int, str]]:

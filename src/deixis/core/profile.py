@@ -1,0 +1,67 @@
+"""All that depends on the model: how far it is believed about each kind of fact, and by whom."""
+
+import hashlib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Weights = dict[str, Annotated[float, Field(ge=-1e3, le=1e3)]]
+"""Nats for each unit of a signal, by its name. A signal that is not named counts for nothing."""
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
+
+
+class Stages(_Strict):
+    quick: Weights
+    """For boxes, pixels and the dual encoder."""
+    full: Weights = {}
+    """For those, and the model's answers too."""
+
+
+class Profile(_Strict):
+    format_version: Literal[1]
+    model: str | None
+    """None for the cautious defaults."""
+    fitted_on: str
+    facts: dict[str, Stages]
+    """By kind. A kind that is not named is never said."""
+    listener: Stages
+    doubt: tuple[Share, Share]
+    """The model is asked about a fact whose quick chance lies between these."""
+    contender: Share
+    """The model is asked about the boxes that are at least this share as likely as the best."""
+    absent: Share
+    """A box fails a fact whose chance is below this."""
+    confidence: Weights
+    """From the log-odds that the `table` gives an expression, with a `bias`, to its confidence."""
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+
+def weighed(weights: Weights, signals: Mapping[str, ArrayLike]) -> NDArray[np.float64]:
+    """The sum in nats, in the shape that the signals share."""
+    terms = (weights.get(name, 0) * np.asarray(own, float) for name, own in signals.items())
+    return np.asarray(sum(terms, np.float64(weights.get("bias", 0))))
+
+
+def profile_for(model: str) -> Profile:
+    """The profile that comes with Deixis for a hub name or a copy's folder, or the cautious one."""
+    name, folder = Path(model).name.partition("@")[0], files("deixis") / "profiles"
+    own = {path.name: path for path in folder.iterdir()}
+    return Profile.model_validate_json(own.get(f"{name}.json", own["cautious.json"]).read_bytes())

@@ -1,0 +1,188 @@
+"""Facts that may be true of an object. The table says later which are."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from deixis.core.aspects import Aspect
+from deixis.core.regions import Region
+from deixis.facts.table import FactTable
+from deixis.facts.visibility import is_visible
+from deixis.imaging.colors import COLORS
+from deixis.language import clauses, nouns, statements
+from deixis.language.lexicon import MATERIALS, VAGUE
+from deixis.language.statements import Fact
+from deixis.models.local.engine import Decoding, Turn
+from deixis.speaker.relations import may_have
+from deixis.speaker.wording import leaks
+
+_DECODING = Decoding(max_tokens=14, stop="\n")
+_FROM_STOCK = 2
+_WORN = "wearing glasses, wearing sunglasses, in a hat, in a cap, in a helmet, wearing a tie, "
+_WORN += "wearing a scarf, wearing a backpack, in shorts, in jeans, in a suit, in a dress, "
+_WORN += "in a striped shirt, in a plaid shirt, with a beard, with long hair, with blond hair, "
+_WORN += "with gray hair, smiling, sitting, standing"
+_QUALITIES = "striped", "floral", "empty", "open", "closed", "sliced", "wooden", "metal", "glass"
+_TOPS = {
+    "shirt",
+    "t-shirt",
+    "top",
+    "jacket",
+    "coat",
+    "sweater",
+    "hoodie",
+    "dress",
+    "suit",
+    "jersey",
+}
+_NO_ANSWER = re.compile(r"(no|not|none|nothing|unknown|unanswerable)\b", re.IGNORECASE)
+
+
+class Question(NamedTuple):
+    turn: Turn
+    read: Callable[[str], Sequence[Fact]]
+    aspects: tuple[str, ...] = ()
+    """Those that its answers may have."""
+
+
+def propose(
+    table: FactTable, name: str, targets: Sequence[int], wanted: Sequence[str] | None
+) -> dict[int, list[Fact]]:
+    """The model's own words, and stock facts that the dual encoder picks.
+
+    `wanted` are the aspects that are asked for. None asks for facts of every kind.
+    """
+    found: dict[int, list[Fact]] = {index: [] for index in targets}
+    seen = [index for index in targets if is_visible(table.regions[index])]
+    questions = [q for q in _questions(name) if wanted is None or {*q.aspects} & {*wanted}]
+    asked = [(index, question) for index in seen for question in questions]
+    if wanted is None and not nouns.can_act(name) and seen:
+        one = nouns.with_article(name)
+        written, bare = table.signals.fit([f"{one} with writing on it", one], seen)
+        asked += [(n, _writing(name)) for n, yes in zip(seen, written > bare, strict=True) if yes]
+    for (index, question), answer in zip(
+        asked, answers(table, [(n, q.turn) for n, q in asked]), strict=True
+    ):
+        found[index] += question.read(answer)
+    if wanted is None or Aspect.COLOR in wanted:
+        for index, fact in best_of(table, _colors(name), targets).items():
+            found[index].append(fact)
+    if wanted and Aspect.SHAPE in wanted and not nouns.can_act(name):
+        outlines = [statements.outline(name, word) for word in statements.OUTLINES]
+        for index, fact in best_of(table, outlines, targets).items():
+            found[index].append(fact)
+    for index, fact in _telling(table, _stock(name), seen) if wanted is None else ():
+        found[index].append(fact)
+    return {index: list(dict.fromkeys(own)) for index, own in found.items()}
+
+
+def held(person: Region, scene: Sequence[Region]) -> list[Fact]:
+    """Guesses from the largest of the small boxes that lie within a person's."""
+    things = [r for r in scene if r.noun and not r.crowd and may_have(person, r)]
+    names = (str(own.label) for own in sorted(things, key=lambda own: -own.box.area))
+    return [statements.having(n) for n in dict.fromkeys(names) if not nouns.is_person(n)][:2]
+
+
+def answers(table: FactTable, asked: Sequence[tuple[int, Turn]]) -> list[str]:
+    if not asked:
+        return []
+    views = table.signals.views([index for index, _ in asked])
+    requests = [(view, turn) for view, (_, turn) in zip(views, asked, strict=True)]
+    return table.scorer.engine.generate(requests, _DECODING)
+
+
+def best_of(table: FactTable, facts: Sequence[Fact], targets: Sequence[int]) -> dict[int, Fact]:
+    """For each target, the likeliest of some alternatives."""
+    best = np.array([table.chances(fact)[list(targets)] for fact in facts]).argmax(axis=0)
+    return {index: facts[number] for index, number in zip(targets, best, strict=True)}
+
+
+def _telling(
+    table: FactTable, facts: Sequence[Fact], targets: Sequence[int]
+) -> Iterator[tuple[int, Fact]]:
+    """For each target, the few facts that suit it better than its noun, and than any rival."""
+    if not facts or not targets or len(table.shown) < 2:
+        return
+    tests = [fact.test for fact in facts if fact.test]
+    gains = np.array([table.signals.quick(test, table.shown)["likeness"] for test in tests])
+    for index in targets:
+        column = table.shown.index(index)
+        leads = gains[:, column] - np.delete(gains, column, axis=1).max(axis=1).clip(0)
+        yield from ((index, facts[n]) for n in np.argsort(-leads)[:_FROM_STOCK] if leads[n] > 0)
+
+
+def _colors(name: str) -> list[Fact]:
+    if name == "person":
+        return [statements.clothing(color, [color]) for color in COLORS]
+    return [statements.color(name, color) for color in COLORS]
+
+
+def _stock(name: str) -> list[Fact]:
+    if name == "person":
+        return clauses.facts_in(_WORN, name)
+    if nouns.can_act(name):
+        return clauses.facts_in("standing, sitting, lying down, eating", name)
+    outlines = [statements.outline(name, word) for word in statements.OUTLINES]
+    return [*outlines, *(statements.quality(name, word) for word in _QUALITIES)]
+
+
+def _questions(name: str) -> list[Question]:
+    def after(lead: str) -> Callable[[str], Sequence[Fact]]:
+        return lambda answer: clauses.facts_in(f"{lead} {clauses.complete(answer)}", name)
+
+    def worn(answer: str) -> list[Fact]:
+        facts = after("wearing")(answer)
+        tops = (f.test for f in facts if f.test and f.text.split()[-1] in _TOPS)
+        plain = [statements.clothing(t.colors[0], t.colors) for t in tops if len(t.colors) == 1]
+        return [*facts, *plain[:1]]
+
+    def colored(answer: str) -> list[Fact]:
+        one = "|".join(COLORS)
+        found = re.match(rf"(?:\w+ )??({one})(?: and ({one}))?\b", answer.replace("grey", "gray"))
+        return (
+            [statements.color(name, *dict.fromkeys(filter(None, found.groups())))] if found else []
+        )
+
+    def made_of(answer: str) -> list[Fact]:
+        word = MATERIALS.get(re.split(r"[.,]| and\b", answer.lower())[0])
+        return [statements.quality(name, word)] if word and word not in name else []
+
+    def state(answer: str) -> list[Fact]:
+        word = re.split(r"[.,]| and\b", answer.lower())[0]
+        plain = nouns.is_adjective(word) and word not in VAGUE and word not in COLORS
+        return [statements.quality(name, word)] if plain else []
+
+    doing = Question(Turn(f"What is the {name} doing?", f"The {name} is"), after(""), ("action",))
+    if name == "person":
+        wearing = Turn("What is the person wearing?", "The person is wearing")
+        having = Turn("Describe the person.", "The person has")
+        return [Question(wearing, worn, ("color",)), doing, Question(having, after("with"))]
+    one = nouns.with_article(name).capitalize()
+    found = [
+        Question(Turn(f"What color is the {name}?", f"The {name} is"), colored, ("color",)),
+        Question(Turn(f"Describe the {name} in a few words.", f"{one} with"), after("with")),
+    ]
+    if nouns.can_act(name):
+        return [*found, doing]
+    return [
+        *found,
+        Question(Turn(f"What is the {name} made of?", f"The {name} is made of"), made_of),
+        Question(Turn(f"Describe the state of the {name} in one word.", f"The {name} is"), state),
+    ]
+
+
+def _writing(name: str) -> Question:
+    def read(answer: str) -> list[Fact]:
+        words = short_answer(answer)
+        return [statements.writing(name, words)] if words and name not in words.lower() else []
+
+    return Question(Turn(f"What is written on the {name}? Give a very brief answer."), read)
+
+
+def short_answer(answer: str) -> str:
+    """Up to four words that are an answer, or else nothing."""
+    words = re.split(r"[.,](?!\d)", answer)[0].strip("\"' ")
+    usable = len(words.split()) <= 4 and not _NO_ANSWER.match(words) and '"' not in words
+    return words if usable and not leaks(words) else ""
