@@ -6,7 +6,7 @@
 
 DATA holds `coco`, `refcoco`, `other/bccd`, `other/cards` and `other/aerial`.
 `facts` fits each kind of fact to model-labelled-facts.csv and prints how well it is judged, by
-cross-validation. It fits the listener to `refcoco`, and nouns and `absent` to every second
+cross-validation. It fits the listener to `refcoco`, and nouns, sex and `absent` to every second
 photograph of that. `confidence` fits the confidence to model-labelled-expressions.csv, and
 writes the cautious defaults beside the profile.
 """
@@ -51,6 +51,10 @@ OWN_ASPECTS = {
     Kind.CHOICE: Stages(quick={"small": -1}, full={"choice": 0.6, "yes": 1}),
     Kind.ANSWER: Stages(quick={"small": -1}, full={"bias": 1.5, "choice": 1}),
 }
+# The labels cannot tell these apart. With one weight, the most natural phrase comes first.
+ALIKE = Kind.SIDE, Kind.RANK, Kind.DEPTH, Kind.SIZE, Kind.RELATION
+# The default model is hardly ever sure enough of a pattern or a state, so it is not asked for any.
+UNJUDGED = (Kind.QUALITY,)
 
 
 class Case(NamedTuple):
@@ -150,7 +154,7 @@ def fit_facts(data: Path, models: ModelSet, out: Path | None) -> None:
     even = [result for item, result in found if order[item.scene.name] % 2 == 0]
     listener = calibrate.fitted(models.given_profile, [own for _, own in found], ()).listener
     about = f"{len(cases):,} model-labelled facts and {len(found):,} expressions of RefCOCO"
-    profile = calibrate.fitted(models.given_profile, even, [Kind.NOUN])
+    profile = calibrate.fitted(models.given_profile, even, [Kind.NOUN, Kind.PERSON])
     out.write_text(profile.model_copy(update={"listener": listener, "fitted_on": about}).to_json())
 
 
@@ -162,15 +166,18 @@ def fit_confidence(runs: Sequence[Path], out: Path) -> None:
         for line in map(json.loads, (run / EXPRESSIONS).read_text("utf-8").splitlines()):
             for own in line["expressions"]:
                 if row := right.get((line["image"], str(line["object_id"]), own["text"])):
-                    kinds = [fact["kind"] for fact in own["facts"]]
+                    kinds = [Kind.SIDE if f["kind"] in ALIKE else f["kind"] for f in own["facts"]]
                     signals = confidence.signals(0, kinds, Box(*line["box"]))
                     signals["table"] = float(logit(own["confidence"]))
                     examples.append(Example(signals, row["judgement"] == "true and unique"))
     start = read_profile(runs[0] / PROFILE)
     about = f"{start.fitted_on}; {len(examples):,} model-labelled expressions"
-    profile = calibrate.with_confidence(start, examples).model_copy(update={"fitted_on": about})
-    out.write_text(profile.to_json())
+    weights = calibrate.with_confidence(start, examples).confidence
+    weights |= dict.fromkeys(map(str, ALIKE), weights[Kind.SIDE])
+    profile = start.model_copy(update={"confidence": weights, "fitted_on": about})
     out.with_name("cautious.json").write_text(cautious(profile).to_json())
+    kept = {kind: own for kind, own in profile.facts.items() if kind not in UNJUDGED}
+    out.write_text(profile.model_copy(update={"facts": kept}).to_json())
 
 
 def cautious(profile: Profile) -> Profile:

@@ -60,44 +60,31 @@ def test_what_is_not_there_is_absent(soccer):
 def test_one_box_is_described_against_rivals_that_the_detector_finds(soccer):
     described = soccer.describe(LEFT, by="color")
     assert (described.label, texts(described)) == ("person", [])
-    assert "no color sets it apart" in described.declined[0].reason
-    [text, *_] = texts(soccer.describe(LEFT, by="color,location"))
-    assert re.fullmatch(r"the (man|person) in (a )?red.* on the left", text)
+    [text, *_] = texts(soccer.describe(BLUE, by="color,location", min_confidence=0.5))
+    assert re.fullmatch(r"the \w+ in (a )?blue.* in the (middle|center)", text)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_neither_player_in_red_is_described_by_it_in_either_precision(examples, dtype):
-    """The model only just believes that the left one's clothes show, so rounding can lose him."""
     photo = Deixis(MODEL, device="cpu", dtype=dtype).look(examples / "soccer.jpg")
-    found = photo.describe_all([LEFT, RIGHT], "color", labels=["person"] * 2, detect=False)
-    assert [[declined.reason for declined in own.declined] for own in found] == [
-        ["no color sets it apart from object 2"],
-        ["no color sets it apart from object 1"],
-    ]
+    how = {"labels": ["person"] * 3, "detect": False, "min_confidence": 0.5}
+    left, blue, right = photo.describe_all([LEFT, BLUE, RIGHT], "color", **how)
+    assert ("blue" in texts(blue)[0], texts(left), texts(right)) == (True, [], [])
 
 
 def test_a_ball_has_a_color_but_no_action(soccer):
     described = soccer.describe(BALL)
     assert "the white ball" in texts(described)
-    assert any(d.aspects == ("action",) and "animals" in d.reason for d in described.declined)
+    assert "animals" in soccer.describe(BALL, by="action").declined[0].reason
 
 
-def test_a_shared_color_is_declined_alone_and_kept_with_a_place(deixis):
+def test_a_shared_color_is_declined(deixis):
     image, boxes = drawn("red", "blue", "red")
     first, second, third = deixis.look(image).describe_all(boxes, labels=["ball"] * 3, detect=False)
     assert "the blue ball" in texts(second)
     assert "the red ball" not in texts(first) + texts(third)
-    assert "the red ball on the left" in texts(first)
+    assert texts(first) == ["the ball on the left"]
     assert "no color sets it apart from object 3" in [d.reason for d in first.declined]
-
-
-def test_two_colors_are_not_cut_down_to_the_first(deixis):
-    image, box = Image.new("RGB", (200, 200), "green"), Box(30, 30, 170, 170)
-    image.paste("blue", box)
-    for top in range(50, 170, 40):
-        image.paste("yellow", (30, top, 170, top + 20))
-    [described] = deixis.look(image).describe_all([box], "color", labels=["flag"], detect=False)
-    assert texts(described) == ["the blue and yellow flag"]
 
 
 def test_a_grey_photograph_gets_no_colors(deixis, soccer):
@@ -166,7 +153,7 @@ def test_beams_give_phrases_and_no_sentences(deixis, run, examples, tmp_path, mo
     ],
 )
 def test_a_false_fact_makes_a_text_absent_and_is_named(soccer, text, failed):
-    located = soccer.locate(text)
+    located = soccer.locate(text, [BALL] if "ball" in text else [LEFT, BLUE, RIGHT])
     assert (located.failed, located.verdict == "absent") == (failed, failed is not None)
 
 

@@ -1,5 +1,6 @@
 """Rivals without a box, of classes that no detector knows."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,7 @@ def texts(lines):
 @pytest.mark.weights
 def test_ranks_are_said_where_every_object_has_a_box(label):
     lines = label(PLACES, PLACES)
-    assert {"the leftmost washer", "the second washer from the left"} <= {*texts(lines)}
+    assert {"the washer on the far left", "the second washer from the left"} <= {*texts(lines)}
     assert lines[0].to_dict()["rivals_sought_by"] == ["look-alikes"]
     assert "sought by likeness (washer)" in Path("out/report.html").read_text()
 
@@ -50,7 +51,7 @@ def test_ranks_are_said_where_every_object_has_a_box(label):
 @pytest.mark.parametrize("name", ["washer", "cup"], ids=["unknown class", "missed class"])
 def test_no_rank_is_said_where_one_has_none(label, name):
     lines = label(PLACES, PLACES[1:], name)
-    assert not [text for text in texts(lines) if "most" in text or "second" in text]
+    assert not [text for text in texts(lines) if re.search("most|far|second", text)]
     assert "unboxed at [" in lines[0].declined[0].reason
 
 

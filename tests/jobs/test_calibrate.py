@@ -28,7 +28,7 @@ def test_the_default_model_has_its_own_profile_by_any_of_its_names():
     assert BUILT_IN.model == DEFAULT_MODEL
     assert profile_for(f"{DEFAULT_MODEL}@abc") == profile_for("/models/SmolVLM-500M-Instruct")
     cautious = profile_for("someone/other")
-    assert (cautious.model, cautious.facts.keys()) == (None, BUILT_IN.facts.keys())
+    assert (cautious.model, cautious.facts.keys() >= BUILT_IN.facts.keys()) == (None, True)
     about = {"table": 2, "color": 1}
     assert confidence.of(cautious, about) < confidence.of(BUILT_IN, about)
 

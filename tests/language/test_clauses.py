@@ -20,6 +20,8 @@ from deixis.language.statements import phrase
         ("kid not wearing a hat", "person", ["noun: kid"]),
         ("kid who is not holding a cup", "person", ["noun: kid"]),
         ("plate with no food", "plate", ["noun: plate"]),
+        ("kid next to a man wearing a hat", "person", ["noun: kid"]),
+        ("the bed the man in black is on", "bed", ["noun: bed"]),
         ("pesron", "person", []),
         (
             "woman in red holding a cup",

@@ -32,18 +32,16 @@ def test_no_word_rules_out_nobody_unless_it_is_asked_for():
     red, _, ball = said(*cups)
     assert {"the red cup", "the cup on the left"} <= red
     assert not any("red" in text and "left" in text for text in red)
-    assert ball == {"the ball"}
-    assert said(*cups, by=(Aspect.COLOR,))[2] == {"the green ball"}
+    assert ball == {"the ball", "the green ball"}
     assert "the red cup on the left" in said(*cups, by=(Aspect.COLOR, Aspect.LOCATION))[0]
 
 
-def test_what_is_alone_of_its_kind_needs_no_model():
-    scorer, regions = scene(("cup", "red", at(20)), ("ball", "red", at(350)))
-    [cup, _] = search.describe(scorer, regions, SpeakerOptions())
-    assert [(f.text, f.kind, f.probability) for f in cup.expressions[0].facts] == [
-        ("cup", "class", 1)
-    ]
-    assert (cup.declined, scorer.engine.work) == ((), {})
+def test_an_expression_lists_its_facts():
+    [cup] = search.describe(*scene(("cup", "red", at(20))), SpeakerOptions())
+    facts = {e.text: [(f.text, f.kind) for f in e.facts] for e in cup.expressions}
+    assert facts["the cup"] == [("cup", "class")]
+    assert facts["the red cup"] == [("cup", "class"), ("red", "color")]
+    assert cup.declined == ()
 
 
 def test_a_place_is_added_only_among_those_that_a_fact_leaves():

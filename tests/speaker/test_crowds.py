@@ -24,7 +24,7 @@ def test_describing_costs_the_same_for_each_box():
         assert [n for n, d in enumerate(described) if "blue" in str(d.expressions)] == [25]
         costs.append({name: total / count for name, total in work.items()})
     assert all(costs[1][name] <= 1.2 * cost for name, cost in costs[0].items())
-    assert costs[1]["views"] == 1
+    assert costs[1]["views"] < 0.1
 
 
 def test_auditing_costs_the_same_for_each_text_and_still_heeds_every_box():

@@ -76,7 +76,7 @@ def test_a_narrow_margin_is_declined():
 @pytest.mark.parametrize(
     ("rival", "reason"),
     [
-        (Region(5, Box(10, 220, 18, 228), "cup"), "it is too small to describe"),
+        (Region(5, Box(10, 200, 17, 260), "cup"), "it is too small to describe"),
         (Region(5, Box(10, 200, 600, 260), "cup", crowd=True), "it is a crowd, not one object"),
     ],
 )
@@ -110,6 +110,12 @@ def test_every_claim_of_place_is_true_and_given_to_one_object(drawn, grounded):
             texts.append(phrase("x", [claim]))
             assert truths.get(texts[-1], True), texts[-1]
     assert len(set(texts)) == len(texts)
+
+
+def test_a_speck_does_not_take_a_side_from_a_large_object():
+    large = [Region(x, Box(x, 100, x + 150, 470), "dog") for x in (40, 400)]
+    speck = Region(1, Box(0, 280, 12, 460), "dog")
+    assert said([*large, speck])[0] == "the dog on the left"
 
 
 def test_a_column_is_counted_from_the_top():

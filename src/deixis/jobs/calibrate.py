@@ -44,7 +44,7 @@ _FEWEST_OF_A_KIND = 10
 # the speaker tests, about this share is true.
 _TRUE_SHARE = 0.4
 # So many of people's expressions may be called absent on their own box.
-_FALSELY_ABSENT = 0.04
+_FALSELY_ABSENT = 0.03
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,8 @@ def fitted(start: Profile, found: Sequence[Json], kinds: Sequence[str] = tuple(K
     def chance(kind: str, signals: Json) -> float:
         quick = float(expit(weighed(facts[kind].quick, signals)))
         asked = start.doubt[0] < quick < start.doubt[1] and signals.keys() & FULL
-        return float(expit(weighed(facts[kind].full, signals))) if asked else quick
+        full = float(expit(weighed(facts[kind].full, signals)))
+        return absence.given_leeway(kind, full if asked else quick)
 
     weakest = [
         min((chance(k, s) for k, s, true in own["facts"] if true and k in facts), default=1)

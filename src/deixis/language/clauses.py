@@ -28,6 +28,11 @@ _MARKER = re.compile(
     rf"(,|\b(?:{_WORN}|{_HAS}|{_WHERE}|{_OTHER}|and(?! (?:{_COLOR})\b)|(?!{_NO_VERB})[a-z]{{2,}}ing"
     rf"|{''.join(f'(?<!{color} )' for color in COLORS)}and)\b)"
 )
+# From here on, an expression may be speaking of something else.
+_ANOTHER = re.compile(
+    r"\b(to|next|behind|beside|near|over|under|by|another|(?:that|which)(?! (?:is|has)\b)"
+    r"|(?:an?|the) (?:man|woman|boy|girl|guy|lady|person|child|kid)|with (?=\w+ing\b))\b"
+)
 _NO_ACTION = re.compile(
     r"(be|hav|do|show|fac|pos|try|go|enjoy|resembl|featur|includ|indicat|suggest|mak|giv)ing\b"
     r"|looking( \w+)?$|(hold|carry|us|wear)ing$"
@@ -36,6 +41,7 @@ _SKIN = re.compile(
     r"\b(skin\w*|complexion|asian|african|caucasian|hispanic|indian|chinese|japanese)\b"
     r"|\b(black|white|brown|tan|dark|light|pale|fair) (?=(\w+))"
 )
+_PLAYED = ("tennis", "soccer", "golf", "game", "games", "wii", "trick", "selfie")
 _GROWN = ("hair", "beard", "mustache", "moustache", "fur", "mane")
 
 
@@ -53,7 +59,7 @@ def facts_of(text: str, name: str) -> tuple[Fact, ...]:
     subject = "person" if nouns.is_person(subject) else subject
     if (word := (noun or head).rpartition(" ")[2]) in SEX_OF:
         found.append(statements.person(word, SEX_OF[word]))
-    rest = plain.partition(head)[2] if head else ""
+    rest = _ANOTHER.split(plain.partition(head)[2])[0] if head else ""
     return *found, *_color_of(head, subject), *facts_in(rest, subject)
 
 
@@ -123,7 +129,10 @@ def _fact(marker: str, words: str, name: str) -> Fact | None:
     if person and re.fullmatch(_WORN, marker):
         return statements.clothing(thing, colors, item, "wearing") if thing else None
     if re.fullmatch(f"{_WORN}|{_HAS}", marker):
-        return statements.detail(name, thing, colors) if thing and item not in name else None
+        own = item not in name and (
+            item not in GARMENTS or item in ("top", "cap") or nouns.can_act(name)
+        )
+        return statements.detail(name, thing, colors) if thing and own else None
     if re.fullmatch(_WHERE, marker):
         placed = thing.startswith(("a ", "an ", "the ")) and not nouns.is_body_part(item)
         return statements.setting(name, f"{marker} {thing}", colors) if placed else None
@@ -132,9 +141,14 @@ def _fact(marker: str, words: str, name: str) -> Fact | None:
         and nouns.can_act(name)
         and not _NO_ACTION.match(f"{marker} {words}".strip())
     ):
-        ends_well = not words or tag(words)[-1][1][:2] in ("NN", "RB", "RP") or words == "down"
+        last = words.rpartition(" ")[2]
+        ends_well = not words or nouns.is_known(last) or last in _PLAYED or _is_adverb(last)
         return statements.action(name, f"{marker} {words}".strip(), colors) if ends_well else None
     return None
+
+
+def _is_adverb(word: str) -> bool:
+    return word in ("down", "up") or tag(word)[0][1] == "RB"
 
 
 def _thing(words: str) -> tuple[str, str]:

@@ -11,6 +11,8 @@ from deixis.facts.visibility import is_blank, is_legible
 from deixis.language import clauses, nouns, positions
 from deixis.language.statements import Fact, Kind
 
+_LEEWAY = 4
+
 
 class Weakest(NamedTuple):
     """The fact of a text that a box is least likely to have."""
@@ -38,8 +40,15 @@ def weakest(table: FactTable, text: str, index: int) -> Weakest:
     if not facts or not is_legible(region):  # On a speck, nothing is seen to fail.
         return Weakest(None, 1)
     table.settle((fact, index) for fact in facts)
-    least = min(facts, key=lambda fact: table.chances(fact)[index])
-    return Weakest(least.color or least.text, float(table.chances(least)[index]))
+    chances = {own: given_leeway(own.kind, table.chances(own)[index]) for own in facts}
+    least = min(facts, key=chances.__getitem__)
+    return Weakest(least.color or least.text, chances[least])
+
+
+def given_leeway(kind: str, chance: float) -> float:
+    """What a thing does or has, and where it is, may show only outside its box."""
+    beyond = kind in (Kind.ACTION, Kind.DETAIL, Kind.SETTING)
+    return float(min(_LEEWAY * chance, 1) if beyond else chance)
 
 
 def failing(table: FactTable, text: str, index: int) -> str | None:

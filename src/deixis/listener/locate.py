@@ -25,8 +25,8 @@ from deixis.results.listener import Candidate, Located, Verdict
 CLEAR_LEAD = 2.0
 # and when the words alone favour it over every rival of at least this share of its area.
 NOTICED = 0.25
-# Where the best box lacks a fact, so many others are searched for one that has them all.
-_OTHERS = 3
+# Where the best box lacks a fact, so many others are searched for one that likely has them all.
+_OTHERS, _LIKELY = 3, 0.75
 
 
 class _Finding(NamedTuple):
@@ -123,7 +123,7 @@ def _verdict(table: FactTable, text: str, found: Evidence) -> tuple[Verdict, str
         return Verdict.FOUND if singles_out(table, found, best) else Verdict.AMBIGUOUS, None
     # Too little shows of a small box for it to fail, but it does not make a text present.
     seen = [index for index in others if is_visible(table.regions[index])][:_OTHERS]
-    if any(weakest(table, text, index).chance > 1 / 2 for index in seen):
+    if any(weakest(table, text, index).chance > _LIKELY for index in seen):
         return Verdict.AMBIGUOUS, None
     return Verdict.ABSENT, failed
 

@@ -13,6 +13,7 @@ from transformers import AutoModel, AutoProcessor
 
 from deixis.core.errors import InputError
 from deixis.core.stopping import stop_if_abandoned
+from deixis.models.allocator import return_free_memory
 from deixis.models.hardware import pick_device, pick_dtype, tell_placement
 from deixis.models.loading import loading, pretrained, weights
 from deixis.models.local.packing import in_bfloat16
@@ -46,6 +47,7 @@ class DualEncoder:
             if halved:
                 in_bfloat16(model)
             encoder = cls(model.to(place), pretrained(AutoProcessor, name))
+        return_free_memory()
         tell_placement(name, place, torch.bfloat16 if halved else torch.float32)
         return encoder
 

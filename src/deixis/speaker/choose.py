@@ -29,11 +29,31 @@ _PLACED = 2
 _LEFT = 0.2
 # and is tried on those that they fit with this one. Of more than a few it rules out all.
 _FAINTLY, _FEW = 0.02, 8
+# A rival with less than this share of the area is as likely to be noticed as its share is large.
+_SPECK = 0.1
 # A fact is idle if the phrase is this share as likely to fit nobody else without it.
 _IDLE = 0.7
 # People say "the man" and not "the person", which is worth this much confidence.
-_NATURAL = 0.03
-_PLAIN_WORDS = {"a", "an", "the", "in", "on", "at", "of", "with", "wearing", "and", "is", "to"}
+_NATURAL = 0.05
+_PLAIN_WORDS = {
+    *[
+        "a",
+        "an",
+        "the",
+        "in",
+        "on",
+        "at",
+        "of",
+        "to",
+        "with",
+        "wearing",
+        "and",
+        "that",
+        "who",
+        "is",
+        "far",
+    ]
+}
 
 
 class Claim(NamedTuple):
@@ -67,12 +87,19 @@ class Chooser:
         self._by_boxes = cache(self._find_by_boxes)
 
     def fewest(self) -> list[Expression]:
-        """Phrases without an idle word, which differ from each other."""
+        """Phrases without an idle word, which differ from each other.
+
+        What has no known rival gets its noun, and its noun with one fact of its looks, which rules
+        out a rival that was overlooked.
+        """
+        if not self._rivals:
+            facts = [(), *((claim,) for claim in self._claims)]
+            return self._different([noun + own for noun, own in product(self._nouns, facts)], MOST)
         pairs = (own for own in combinations(self._claims, 2) if _go_together(*own))
         found = [noun + own for noun, own in product(self._nouns, [(), *pairs])]
         for noun, own in product(self._nouns, [(), *((claim,) for claim in self._claims)]):
             found += [noun + own] * len(own)
-            for aspect in (Aspect.LOCATION, Aspect.SHAPE) if self._rivals else ():
+            for aspect in (Aspect.LOCATION, Aspect.SHAPE):
                 found += self._completed(noun + own, aspect)
         return self._different([own for own in found if not self._has_idle_fact(own)], MOST)
 
@@ -110,6 +137,8 @@ class Chooser:
             # "The leftmost woman" needs another woman.
             if left or not (named and fact.fills(Slot.ORDER, Slot.SIZE)):
                 yield *claims, Claim(fact, 1, np.zeros_like(fits))
+        if aspect == Aspect.LOCATION and not sure and len(claims) == named:
+            yield from ((*claims, own) for own in self._among_the_noticed())
         if not 0 < len(left) <= min(_FEW, len(everyone) - 1):
             return
         faint = [n for n in np.argsort(-fits)[len(left) :][:_FEW].tolist() if fits[n] >= _FAINTLY]
@@ -122,6 +151,16 @@ class Chooser:
                 remaining[[*left, *also]] = 0
                 yield *claims, Claim(fact, 1, remaining)
 
+    def _among_the_noticed(self) -> list[Claim]:
+        """ "On the left" means the large one there, and not a speck beside it."""
+        shares = np.array([r.box.area / self._target.box.area for r in self._rivals])
+        noticed = (shares >= _SPECK) | np.array([rival.crowd for rival in self._rivals], bool)
+        rivals = [rival for rival, seen in zip(self._rivals, noticed, strict=True) if seen]
+        if noticed.all() or any(map(shows_gaps, self._rivals)):
+            return []
+        found = places.side_of(self._target, rivals, self._group.scorer.image.size)
+        return [Claim(fact, 1, np.where(noticed, 0, shares)) for fact in found]
+
     def _find_by_boxes(self, aspect: str, among: tuple[int, ...], counting: bool) -> list[Fact]:
         group, target, rivals = self._group, self._target, [self._rivals[n] for n in among]
         if aspect == Aspect.SHAPE:
@@ -130,7 +169,7 @@ class Chooser:
         counting &= is_visible(target)  # Among small things, some always lack a box.
         own = places.places(target, rivals, size, grounded=grounded, counting=counting)
         if any(map(shows_gaps, group.members)):
-            own = [fact for fact in own if not fact.fills(Slot.ORDER)]
+            own = [fact for fact in own if fact.kind not in (Kind.RANK, Kind.COUNT)]
         beside = relations.to_landmarks(target, rivals, group.landmarks, size)
         return [*own[:1], *beside[:1], *own[1:]]
 
@@ -188,7 +227,9 @@ def _go_together(first: Claim, second: Claim) -> bool:
 
 
 def _words(fact: Fact) -> set[str]:
-    return {*re.findall(r"\w+", fact.text.lower().replace("most", ""))} - _PLAIN_WORDS
+    return {
+        *re.findall(r"\w+", fact.text.lower().replace("most", "").replace("center", "middle"))
+    } - _PLAIN_WORDS
 
 
 def _has_place(own: Phrase) -> bool:
@@ -197,8 +238,12 @@ def _has_place(own: Phrase) -> bool:
 
 def _repeats(new: Phrase, old: Phrase, apart: bool) -> bool:
     """Two may share a place if they differ in looks."""
-    if new.telling == old.telling or not apart:
-        return new.telling == old.telling
+    colors = [{fact for fact in own.telling if fact.kind is Kind.COLOR} for own in (new, old)]
+    # A thing is not both "the green bird" and "the yellow bird".
+    if new.telling == old.telling or (all(colors) and colors[0] != colors[1]):
+        return True
+    if not apart:
+        return False
     pair = [[fact for fact in own.telling if fact.kind not in BY_BOXES] for own in (new, old)]
     first, second = pair if any(pair) else (new.telling, old.telling)
     return any(a <= b or b <= a for a, b in product(map(_words, first), map(_words, second)))

@@ -15,6 +15,8 @@ from deixis.language.statements import Fact, Kind, Slot, by_boxes
 # Lengths are shares of the picture's width or height.
 STACKED = 0.45  # "Upper" needs more, since things side by side differ in height too.
 ELSEWHERE = 0.47  # A centre this far from an edge is not on that side.
+FAR = 0.22  # A centre this near an edge is at the far left or right,
+PROMINENT = 0.12  # as people say of what is this wide.
 ACROSS = 0.85  # What is this long lies across the picture, and has no side.
 NEARER = 1.8  # What is in the foreground is this many times as tall as what is behind.
 FAR_BEHIND = 2.5  # And this many times as tall as what a reader would not count with it.
@@ -59,6 +61,14 @@ def places(
     return list(dict.fromkeys(facts))
 
 
+def side_of(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Fact]:
+    """The side that it is on, if it is also beyond all of `rivals` there."""
+    for side in ("left", "right"):
+        own = span_of(target, size, side)
+        if own.outer and all(own.precedes(span_of(rival, size, side)) for rival in rivals):
+            yield _at(side)
+
+
 def _zones(own: dict[str, Span], others: dict[str, list[Span]]) -> Iterator[Fact]:
     """Sides and corners of the picture that hold the target and no rival."""
     held = [side for side in own if own[side].outer]
@@ -93,8 +103,15 @@ def _extremes(
         if side in ("left", "right"):
             nearest = min(other.centre for other in rest)
             alone = span.centre + MARGIN <= ELSEWHERE <= nearest
-            word = side if counting and len(rest) == 1 else f"{side}most"
-            yield _at(side) if alone and span.far <= 0.7 else by_boxes(Kind.RANK, Slot.ORDER, word)
+            if alone and span.far <= 0.7:
+                yield _at(side)
+            elif len(rest) == 1 and span.centre < ELSEWHERE:
+                yield by_boxes(Kind.RANK, Slot.PLACE, f"on the {side}")
+            elif span.centre <= FAR and span.length >= PROMINENT:
+                yield by_boxes(Kind.RANK, Slot.PLACE, f"on the far {side}")
+            else:
+                word = side if counting and len(rest) == 1 else f"{side}most"
+                yield by_boxes(Kind.RANK, Slot.ORDER, word)
         elif all(o.centre - span.centre >= STACKED * (o.length + span.length) / 2 for o in rest):
             words = {"top": ("upper", "topmost"), "bottom": ("lower", "lowest")}
             yield by_boxes(Kind.RANK, Slot.ORDER, words[side][len(rest) > 1])

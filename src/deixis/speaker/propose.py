@@ -13,13 +13,15 @@ from deixis.facts.visibility import is_visible
 from deixis.imaging.colors import COLORS
 from deixis.language import clauses, nouns, statements
 from deixis.language.lexicon import MATERIALS, VAGUE
-from deixis.language.statements import Fact
+from deixis.language.statements import Fact, Kind
 from deixis.models.local.engine import Decoding, Turn
 from deixis.speaker.relations import may_have
 from deixis.speaker.wording import leaks
 
 _DECODING = Decoding(max_tokens=14, stop="\n")
 _FROM_STOCK = 2
+_MANY, _LARGEST = 5, 3
+_WORTH_MORE = 64 * 64  # Pixels.
 _WORN = "wearing glasses, wearing sunglasses, in a hat, in a cap, in a helmet, wearing a tie, "
 _WORN += "wearing a scarf, wearing a backpack, in shorts, in jeans, in a suit, in a dress, "
 _WORN += "in a striped shirt, in a plaid shirt, with a beard, with long hair, with blond hair, "
@@ -37,14 +39,18 @@ _TOPS = {
     "suit",
     "jersey",
 }
+_KINDS: dict[str, tuple[Kind, ...]] = {
+    Aspect.COLOR: (Kind.COLOR, Kind.CLOTHING_COLOR),
+    Aspect.ACTION: (Kind.ACTION,),
+}
 _NO_ANSWER = re.compile(r"(no|not|none|nothing|unknown|unanswerable)\b", re.IGNORECASE)
 
 
 class Question(NamedTuple):
     turn: Turn
     read: Callable[[str], Sequence[Fact]]
-    aspects: tuple[str, ...] = ()
-    """Those that its answers may have."""
+    kind: Kind
+    """Of the facts that it asks for."""
 
 
 def propose(
@@ -55,10 +61,15 @@ def propose(
     `wanted` are the aspects that are asked for. None asks for facts of every kind.
     """
     found: dict[int, list[Fact]] = {index: [] for index in targets}
+    if not targets:
+        return found
     seen = [index for index in targets if is_visible(table.regions[index])]
-    questions = [q for q in _questions(name) if wanted is None or {*q.aspects} & {*wanted}]
+    kinds = {*table.profile.facts}
+    if wanted is not None:
+        kinds &= {kind for aspect in wanted for kind in _KINDS.get(aspect, ())}
+    questions = [question for question in _questions(name) if question.kind in kinds]
     asked = [(index, question) for index in seen for question in questions]
-    if wanted is None and not nouns.can_act(name) and seen:
+    if Kind.TEXT in kinds and not nouns.can_act(name) and seen:
         one = nouns.with_article(name)
         written, bare = table.signals.fit([f"{one} with writing on it", one], seen)
         asked += [(n, _writing(name)) for n, yes in zip(seen, written > bare, strict=True) if yes]
@@ -73,9 +84,27 @@ def propose(
         outlines = [statements.outline(name, word) for word in statements.OUTLINES]
         for index, fact in best_of(table, outlines, targets).items():
             found[index].append(fact)
-    for index, fact in _telling(table, _stock(name), seen) if wanted is None else ():
+    stock = [fact for fact in _stock(name) if fact.kind in kinds and wanted is None]
+    for index, fact in _telling(table, stock, seen):
         found[index].append(fact)
     return {index: list(dict.fromkeys(own)) for index, own in found.items()}
+
+
+def promising(table: FactTable, name: str, targets: Sequence[int]) -> list[int]:
+    """The targets that are worth the model's time.
+
+    What has no rival needs no fact, and gets some only if it is large. Among many rivals a fact
+    seldom fits only one. Of those, the largest are worth it, and each that the dual encoder finds
+    likeliest to have some color.
+    """
+    if len(table.regions) == 1:
+        return [index for index in targets if table.regions[index].box.area >= _WORTH_MORE]
+    if len(table.shown) <= _MANY:
+        return list(targets)
+    largest = sorted(targets, key=lambda index: -table.regions[index].box.area)[:_LARGEST]
+    rows = (table.chances(fact) for fact in _colors(name))
+    leading = {int(row.argmax()) for row in rows if row.max() > 1 / 2}
+    return [index for index in targets if index in largest or index in leading]
 
 
 def held(person: Region, scene: Sequence[Region]) -> list[Fact]:
@@ -103,13 +132,13 @@ def _telling(
     table: FactTable, facts: Sequence[Fact], targets: Sequence[int]
 ) -> Iterator[tuple[int, Fact]]:
     """For each target, the few facts that suit it better than its noun, and than any rival."""
-    if not facts or not targets or len(table.shown) < 2:
+    if not facts or not targets:
         return
     tests = [fact.test for fact in facts if fact.test]
     gains = np.array([table.signals.quick(test, table.shown)["likeness"] for test in tests])
     for index in targets:
         column = table.shown.index(index)
-        leads = gains[:, column] - np.delete(gains, column, axis=1).max(axis=1).clip(0)
+        leads = gains[:, column] - np.delete(gains, column, axis=1).max(axis=1, initial=0)
         yield from ((index, facts[n]) for n in np.argsort(-leads)[:_FROM_STOCK] if leads[n] > 0)
 
 
@@ -154,22 +183,34 @@ def _questions(name: str) -> list[Question]:
         plain = nouns.is_adjective(word) and word not in VAGUE and word not in COLORS
         return [statements.quality(name, word)] if plain else []
 
-    doing = Question(Turn(f"What is the {name} doing?", f"The {name} is"), after(""), ("action",))
+    doing = Question(Turn(f"What is the {name} doing?", f"The {name} is"), after(""), Kind.ACTION)
     if name == "person":
         wearing = Turn("What is the person wearing?", "The person is wearing")
         having = Turn("Describe the person.", "The person has")
-        return [Question(wearing, worn, ("color",)), doing, Question(having, after("with"))]
+        return [
+            Question(wearing, worn, Kind.CLOTHING_COLOR),
+            doing,
+            Question(having, after("with"), Kind.DETAIL),
+        ]
     one = nouns.with_article(name).capitalize()
     found = [
-        Question(Turn(f"What color is the {name}?", f"The {name} is"), colored, ("color",)),
-        Question(Turn(f"Describe the {name} in a few words.", f"{one} with"), after("with")),
+        Question(Turn(f"What color is the {name}?", f"The {name} is"), colored, Kind.COLOR),
+        Question(
+            Turn(f"Describe the {name} in a few words.", f"{one} with"), after("with"), Kind.DETAIL
+        ),
     ]
     if nouns.can_act(name):
         return [*found, doing]
     return [
         *found,
-        Question(Turn(f"What is the {name} made of?", f"The {name} is made of"), made_of),
-        Question(Turn(f"Describe the state of the {name} in one word.", f"The {name} is"), state),
+        Question(
+            Turn(f"What is the {name} made of?", f"The {name} is made of"), made_of, Kind.MATERIAL
+        ),
+        Question(
+            Turn(f"Describe the state of the {name} in one word.", f"The {name} is"),
+            state,
+            Kind.QUALITY,
+        ),
     ]
 
 
@@ -178,7 +219,9 @@ def _writing(name: str) -> Question:
         words = short_answer(answer)
         return [statements.writing(name, words)] if words and name not in words.lower() else []
 
-    return Question(Turn(f"What is written on the {name}? Give a very brief answer."), read)
+    return Question(
+        Turn(f"What is written on the {name}? Give a very brief answer."), read, Kind.TEXT
+    )
 
 
 def short_answer(answer: str) -> str:

@@ -1,5 +1,6 @@
 """The facts that are true of a group's targets, each tested on the rivals too."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,6 +9,8 @@ from deixis.core.aspects import Aspect
 from deixis.core.errors import Refusal
 from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
+from deixis.facts.geometry import Floats
+from deixis.facts.table import Cell
 from deixis.imaging.colors import COLORS
 from deixis.language import nouns, statements
 from deixis.language.statements import Fact, Kind, Slot
@@ -18,6 +21,11 @@ from deixis.speaker.group import Group
 # The model tests a fact on so many rivals: those that the dual encoder finds likeliest to have it.
 # Its work on a picture therefore grows with the boxes, and not with their square.
 _RIVALS = 5
+# A reader looks for details on a rival with this share of the object's area, and the less on one
+# that is smaller.
+_NOTICED = 0.2
+# Below this quick chance, the model hardly ever makes a fact sure enough to be said.
+_HOPE = 0.15
 _NEUTRAL = {"black", "white", "gray", "silver"}
 
 
@@ -25,33 +33,37 @@ def claims(
     group: Group, targets: Sequence[Region], wanted: Sequence[str] | None, options: SpeakerOptions
 ) -> dict[Region, list[Claim]]:
     """`wanted` are the aspects that are asked for. None asks for whatever rules a rival out."""
-    table, indices = group.table, [group.members.index(target) for target in targets]
-    proposed: dict[int, list[Fact]] = {index: [] for index in indices}
-    for index, fact in _proposals(group, indices, wanted, options):
-        if fact not in proposed[index] and not _is_barred(group, fact):
-            proposed[index].append(fact)
-    if wanted is None and len(proposed) == len(group.members) > 1:
+    found: dict[Region, list[Claim]] = {target: [] for target in targets}
+    if wanted is not None and {*wanted} == {Aspect.LOCATION}:  # It runs no model.
+        return found
+    table, areas = group.table, np.array([np.inf if m.crowd else m.box.area for m in group.members])
+    shown = [n for n in table.shown if group.members[n] in found]
+    asked = shown if wanted else propose.promising(table, group.subject, shown)
+    cells = list(dict.fromkeys(_proposals(group, shown, asked, wanted, options)))
+    if wanted is None and len(group.members) > 1:
         # What is said of every member tells none apart, and is not worth the model's time.
-        shared = set.intersection(
-            *({f for f in own if not f.fills(Slot.NOUN)} for own in proposed.values())
-        )
-        proposed = {n: [f for f in own if f not in shared] for n, own in proposed.items()}
-    table.settle((fact, index) for index, own in proposed.items() for fact in own)
-    least = min(options.least, 1 / 2)
-    true = {n: [f for f in own if table.chances(f)[n] >= least] for n, own in proposed.items()}
+        counts = Counter(fact for fact, _ in cells if not fact.fills(Slot.NOUN))
+        cells = [cell for cell in cells if counts[cell[0]] < len(group.members)]
+    cells = [cell for cell in cells if not _is_barred(group, cell[0])]
+    table.settle((fact, n) for fact, n in cells if n in asked and table.chances(fact)[n] >= _HOPE)
+    cells = [(fact, n) for fact, n in cells if table.chances(fact)[n] >= min(options.least, 1 / 2)]
 
-    def likeliest(fact: Fact, index: int) -> list[int]:
-        order = np.argsort(-table.chances(fact), kind="stable")[: _RIVALS + 1].tolist()
-        return [other for other in order if other != index][:_RIVALS]
+    def fits(fact: Fact, index: int) -> Floats:
+        noticed = 1 if fact.kind is Kind.PERSON else np.minimum(areas / areas[index] / _NOTICED, 1)
+        return np.where(np.arange(len(areas)) == index, 0, table.chances(fact) * noticed)
 
-    table.settle([(f, r) for n, own in true.items() for f in own for r in likeliest(f, n)])
-    return {
-        group.members[n]: [
-            Claim(fact, float(table.chances(fact)[n]), np.delete(table.chances(fact), n))
-            for fact in own
-        ]
-        for n, own in true.items()
-    }
+    def doubtful(fact: Fact, index: int) -> list[Cell]:
+        """None where so many others may have the fact that it is lost whatever the model says."""
+        chances = fits(fact, index)
+        order = np.argsort(-chances, kind="stable")
+        lost = chances[order[_RIVALS:]].sum() > 1 / 2
+        return [] if lost else [(fact, n) for n in order[:_RIVALS].tolist() if n != index]
+
+    table.settle([cell for fact, n in cells if n in asked for cell in doubtful(fact, n)])
+    for fact, n in cells:
+        claim = Claim(fact, float(table.chances(fact)[n]), np.delete(fits(fact, n), n))
+        found[group.members[n]].append(claim)
+    return found
 
 
 def refusal(group: Group, aspect: str, options: SpeakerOptions) -> Refusal | None:
@@ -74,29 +86,28 @@ def _no_color(group: Group) -> Refusal | None:
 
 
 def _proposals(
-    group: Group, indices: Sequence[int], wanted: Sequence[str] | None, options: SpeakerOptions
-) -> Iterator[tuple[int, Fact]]:
-    if wanted is not None and {*wanted} == {Aspect.LOCATION}:  # It runs no model.
-        return
+    group: Group,
+    shown: Sequence[int],
+    asked: Sequence[int],
+    wanted: Sequence[str] | None,
+    options: SpeakerOptions,
+) -> Iterator[Cell]:
+    """Of the targets that are `shown`, the model is spent on those that are `asked` about."""
     table = group.table
-    indices = [index for index in indices if index in table.shown]
     if group.noun == "person" and not options.class_names:
         people = [statements.person(word) for word in statements.PEOPLE if word != "child"]
-        for index, fact in propose.best_of(table, people, indices).items():
-            yield index, fact
+        for index, fact in propose.best_of(table, people, shown).items():
+            yield fact, index
             if fact.text in ("boy", "girl", "baby"):
-                yield index, statements.person("child")
-    if wanted is None and len(group.members) == 1:
-        return
-    for index, facts in propose.propose(table, group.subject, indices, wanted).items():
-        yield from ((index, fact) for fact in facts)
-    if nouns.is_person(group.noun) and (wanted is None or Aspect.ACTION in wanted):
-        yield from (
-            (n, fact) for n in indices for fact in propose.held(group.members[n], group.scene)
-        )
+                yield statements.person("child"), index
+    for index, facts in propose.propose(table, group.subject, asked, wanted).items():
+        if nouns.is_person(group.noun) and (wanted is None or Aspect.ACTION in wanted):
+            facts += propose.held(group.members[index], group.scene)
+        yield from ((fact, index) for fact in facts)
     for aspect in options.custom:
         if wanted is None or aspect.name in wanted:
-            yield from custom.propose(aspect, table, group.noun, indices).items()
+            own = custom.propose(aspect, table, group.noun, shown)
+            yield from ((fact, index) for index, fact in own.items())
 
 
 def _is_barred(group: Group, fact: Fact) -> bool:
