@@ -153,6 +153,8 @@ def among_ways(bench: Bench, ways: dict[str, list[Example]]) -> None:
     for name in ("unchecked", "templates"):
         bench.row(name, lambda _, __, name=name: ways[name])
         bench.compare("synthetic", name)
+    if "beams" not in ways:
+        return
     compared = sorted({*map(name_of, ways["beams"])})
     for names in (compared[: len(compared) // 2], compared):
         parts = {

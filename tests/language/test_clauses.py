@@ -22,6 +22,7 @@ from deixis.language.statements import phrase
         ("plate with no food", "plate", ["noun: plate"]),
         ("kid next to a man wearing a hat", "person", ["noun: kid"]),
         ("the bed the man in black is on", "bed", ["noun: bed"]),
+        ("kid drinlking milk", "person", ["noun: kid"]),
         ("pesron", "person", []),
         (
             "woman in red holding a cup",

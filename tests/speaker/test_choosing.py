@@ -92,7 +92,7 @@ def test_a_lower_threshold_only_adds_expressions_below_the_higher():
 def helmets():
     people = [("person", "red", (50, 50, 300, 480)), ("person", "blue", (330, 50, 580, 480))]
     worn = [("helmet", "yellow", at(x, 60, 70)) for x in (140, 420)]
-    scorer, regions = scene(*people, *worn)
+    scorer, regions = scene(*people, *worn, ("person", "green", (620, 50, 870, 480)))
     scorer.engine.also_true = ("wearing a helmet",)
     return scorer, regions
 
@@ -107,7 +107,7 @@ def test_its_wearer_needs_no_box():
     scorer, regions = helmets()
     people = [Region(r.id, r.box, r.label, score=0.99) for r in regions[:2]]
     options = SpeakerOptions(class_names=True)
-    first, _ = search.describe(scorer, regions[2:], options, around=lambda noun: people)
+    first, _ = search.describe(scorer, regions[2:4], options, around=lambda noun: people)
     assert any(own.text.startswith("the helmet of the person") for own in first.expressions)
 
 

@@ -67,6 +67,7 @@ class SpeakerOptions:
     def settings(self) -> dict[str, Any]:
         """For a run's record, as JSON reads it back. What is left at its default is None."""
         settings = json.loads(json.dumps(asdict(self))) | {"by": ",".join(self.by or ())}
+        settings["min_confidence"] = self.least != MIN_CONFIDENCE and self.least
         return {name: value or None for name, value in settings.items()}
 
     def draw(self, key: str) -> list[Aspects]:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 
-from textblob.en import tag
+from textblob.en import lexicon, tag
 
 from deixis.imaging.colors import COLORS
 from deixis.language import nouns, statements
@@ -60,6 +61,8 @@ def facts_of(text: str, name: str) -> tuple[Fact, ...]:
     if (word := (noun or head).rpartition(" ")[2]) in SEX_OF:
         found.append(statements.person(word, SEX_OF[word]))
     rest = _ANOTHER.split(plain.partition(head)[2])[0] if head else ""
+    # A slip such as "drinlking" is true of nobody, and must not make the text false.
+    rest = " ".join(takewhile(lambda own: not own.endswith("ing") or own in lexicon, rest.split()))
     return *found, *_color_of(head, subject), *facts_in(rest, subject)
 
 

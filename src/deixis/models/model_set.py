@@ -86,7 +86,8 @@ class ModelSet:
         if self.given_profile:
             return self.given_profile
         name = getattr(self._adopted, "name_or_path", "") if self.is_adopted else self.model
-        return self._once("profile", name, profile_for)
+        fitted_with = Path(self.encoder_name).name.startswith(Path(DEFAULT_ENCODER).name)
+        return self._once("profile", name if fitted_with else "", profile_for)
 
     def tell_if_cautious(self) -> None:
         """Before the model is believed about anything."""
@@ -135,9 +136,12 @@ class ModelSet:
         """None if it cannot be loaded, which is told once."""
         from deixis.models.detection.segmenter import Segmenter
 
+        exact = self.dtype == "float32"
         if (name := self.segmenter_name) not in self._missing:
             try:
-                return self._once("rough", name, lambda n: Segmenter.load(n, self.device, True))
+                return self._once(
+                    "rough", name, lambda n: Segmenter.load(n, self.device, True, exact)
+                )
             except SegmenterError:
                 self._missing.add(name)
                 log.warning("%s cannot be loaded, so boxes that overlap get no masks", name)

@@ -128,7 +128,7 @@ class _ByFacts:
             # In "the hat of the man next to the dog", the dog could be taken to place the hat.
             return next((e for e in said if all(f.kind != Kind.RELATION for f in e.facts)), None)
 
-        return list(owners.claims(group, target, people.table, introduce))
+        return list(owners.claims(group, target, people, introduce))
 
     @cached_property
     def _boxed_people(self) -> Group | None:

@@ -24,7 +24,9 @@ class Segmenter:
         self._lock = threading.Lock()
 
     @classmethod
-    def load(cls, name: str, device: str | None, rough: bool = False) -> "Segmenter":
+    def load(
+        cls, name: str, device: str | None, rough: bool = False, exact: bool = True
+    ) -> "Segmenter":
         """A `rough` SAM looks at half the resolution, in a ninth of the time."""
         place = pick_device(device)
         with loading(name, "name another with `segmenter`, or give `masks`", SegmenterError):
@@ -34,7 +36,7 @@ class Segmenter:
                 side = _halve(model)
                 options = {"size": {"longest_edge": side}}
                 options["pad_size"] = {"height": side, "width": side}
-                if place.type == "cpu" and pick_dtype(place) == torch.bfloat16:
+                if not exact and place.type == "cpu" and pick_dtype(place) == torch.bfloat16:
                     in_bfloat16(model.vision_encoder)
             return cls(model.to(place), pretrained(AutoProcessor, name, **options))
 
