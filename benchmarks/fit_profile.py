@@ -1,7 +1,7 @@
 """Fit the profile that comes with Deixis, or measure a profile on the labelled facts.
 
     python benchmarks/fit_profile.py facts DATA --out facts.json [--model NAME]
-    deixis label ... --profile facts.json --min-confidence 0.45 --out RUN
+    deixis label DATASET --profile facts.json --min-confidence 0.45 --out RUN
     python benchmarks/fit_profile.py confidence RUN... --out profiles/NAME.json
 
 DATA holds `coco`, `refcoco`, `other/bccd`, `other/cards` and `other/aerial`.
@@ -122,6 +122,7 @@ def by_kind(cases: Sequence[Case]) -> dict[str, Stages]:
 
 def report(cases: Sequence[Case], given: Profile | None) -> None:
     """On the objects that the model has seen. Borderline cases count as false."""
+    cases = [case for case in cases if not given or case.kind in given.facts]
     fold = {name: n % FOLDS for n, name in enumerate(dict.fromkeys(c.image for c in cases))}
     fits = [by_kind([c for c in cases if fold[c.image] != n]) for n in range(FOLDS)]
     weights = [given.facts] * FOLDS if given else fits

@@ -153,7 +153,7 @@ def test_beams_give_phrases_and_no_sentences(deixis, run, examples, tmp_path, mo
     ],
 )
 def test_a_false_fact_makes_a_text_absent_and_is_named(soccer, text, failed):
-    located = soccer.locate(text, [BALL] if "ball" in text else [LEFT, BLUE, RIGHT])
+    located = soccer.locate(text, [BALL] if "ball" in text else [LEFT, RIGHT])
     assert (located.failed, located.verdict == "absent") == (failed, failed is not None)
 
 

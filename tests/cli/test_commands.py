@@ -110,7 +110,7 @@ def test_describe_prints_a_line_for_each_box(run, folder, tiny_model):
     more = *["--label", "player"] * 3, "--no-detect", "--by", "location", "--json"
     result = run("describe", "soccer.jpg", *BOXES, *more, "--model", tiny_model)
     assert [line["expressions"][0]["text"] for line in result.json()] == [
-        "the leftmost player",
+        "the player on the far left",
         "the player in the middle",
         "the player on the right",
     ]

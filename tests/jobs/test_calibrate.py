@@ -124,6 +124,11 @@ def test_a_faulty_profile_names_its_fault(change, cause):
         Deixis(profile="own.json")
 
 
+def test_the_order_of_its_keys_does_not_make_a_profile_another():
+    Path("own.json").write_text(json.dumps(BUILT_IN.model_dump(), sort_keys=True))
+    assert read_profile(Path("own.json")).digest == BUILT_IN.digest
+
+
 def test_a_profile_saved_on_windows_reads_like_any_other():
     Path("own.json").write_bytes(BUILT_IN.to_json().replace("\n", "\r\n").encode("utf-8-sig"))
     assert read_profile(Path("own.json")) == BUILT_IN

@@ -46,7 +46,7 @@ def test_a_file_names_classes_and_makes_rivals(label, run, tiny_model, encoding)
     text += '[helmet]\nnoun = "hard hat"\nplural = "hard hats"\nalso = ["head"]\n'
     Path("nouns.toml").write_text(text, encoding, newline="\r\n")
     assert label("--nouns", "nouns.toml").err.count("note") == 0
-    assert said()["with_mask"][0] == "the left masked face"
+    assert said()["with_mask"][0] == "the masked face on the left"
     assert said()["NO-Mask"][0] == "the right bare face"
     assert said()["helmet"][0] == "the hard hat in the middle"
     assert said()["head"][0] == "the head on the right"

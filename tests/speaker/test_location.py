@@ -115,7 +115,13 @@ def test_every_claim_of_place_is_true_and_given_to_one_object(drawn, grounded):
 def test_a_speck_does_not_take_a_side_from_a_large_object():
     large = [Region(x, Box(x, 100, x + 150, 470), "dog") for x in (40, 400)]
     speck = Region(1, Box(0, 280, 12, 460), "dog")
-    assert said([*large, speck])[0] == "the dog on the left"
+    elsewhere = Region(2, Box(600, 300, 630, 460), "dog")
+    assert said([*large, speck, elsewhere])[0] == "the dog on the left"
+
+
+def test_a_speck_is_not_counted_among_large_objects():
+    large = [Region(x, Box(x, 100, x + 150, 470), "dog") for x in (40, 250, 480)]
+    assert said([*large, Region(1, Box(420, 100, 460, 160), "dog")])[3].startswith("no location")
 
 
 def test_a_column_is_counted_from_the_top():

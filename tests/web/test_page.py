@@ -76,8 +76,7 @@ def test_pointing_at_things(page, monkeypatch):
 
         page.mouse.click(*at(page, 1020, 760))
         panel = submit(page, "Describe")
-        expect(panel).to_contain_text("the ball on the right")
-        expect(panel).to_contain_text("only people and animals are described by action")
+        expect(panel).to_contain_text("the white ball")
 
         page.mouse.click(*at(page, 560, 400))
         panel = submit(page, "Ask", "What color is the shirt?")

@@ -363,7 +363,7 @@ class Photo:
 
         Example:
             >>> photo.describe(players[0], by="location", label="person").expressions[0].text
-            'the leftmost person'
+            'the person on the far left'
         """
         if box is None:
             raise InputError("there is no box to describe; check the verdict of `locate` first")

@@ -1,6 +1,7 @@
 """All that depends on the model: how far it is believed about each kind of fact, and by whom."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -48,7 +49,8 @@ class Profile(_Strict):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+        weights = json.dumps(self.model_dump(exclude={"model", "fitted_on"}), sort_keys=True)
+        return hashlib.sha256(weights.encode()).hexdigest()[:16]
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

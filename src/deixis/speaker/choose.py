@@ -1,9 +1,8 @@
 """The fewest facts that are true of an object and of none of its rivals."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from deixis.language.statements import BY_BOXES, Fact, Kind, Slot, phrase
 from deixis.results.speaker import Expression, UsedFact
 from deixis.speaker import places, relations, sizes
 from deixis.speaker.group import Group
+from deixis.speaker.variety import alike, clash, go_together
 
 MOST = 4
 """Expressions for an object, of which at most two rest on a place."""
@@ -35,25 +35,6 @@ _SPECK = 0.1
 _IDLE = 0.7
 # People say "the man" and not "the person", which is worth this much confidence.
 _NATURAL = 0.05
-_PLAIN_WORDS = {
-    *[
-        "a",
-        "an",
-        "the",
-        "in",
-        "on",
-        "at",
-        "of",
-        "to",
-        "with",
-        "wearing",
-        "and",
-        "that",
-        "who",
-        "is",
-        "far",
-    ]
-}
 
 
 class Claim(NamedTuple):
@@ -95,7 +76,7 @@ class Chooser:
         if not self._rivals:
             facts = [(), *((claim,) for claim in self._claims)]
             return self._different([noun + own for noun, own in product(self._nouns, facts)], MOST)
-        pairs = (own for own in combinations(self._claims, 2) if _go_together(*own))
+        pairs = ((a, b) for a, b in combinations(self._claims, 2) if go_together(a.fact, b.fact))
         found = [noun + own for noun, own in product(self._nouns, [(), *pairs])]
         for noun, own in product(self._nouns, [(), *((claim,) for claim in self._claims)]):
             found += [noun + own] * len(own)
@@ -105,10 +86,10 @@ class Chooser:
 
     def using(self, aspects: Aspects) -> list[Expression]:
         """Phrases with one fact of each aspect, whether it is needed or not."""
-        found = [own for own in self._with_looks(aspects) if Aspect.SHAPE not in aspects]
-        if Aspect.SHAPE in aspects:
-            found = self._with_looks(aspects, Aspect.SHAPE)
-            found += [s for own in self._with_looks(aspects) for s in self._completed(own, "shape")]
+        found = self._with_looks(aspects)
+        if Aspect.SHAPE in aspects:  # An outline, or else a size.
+            sized = [one for own in found for one in self._completed(own, Aspect.SHAPE)]
+            found = [*self._with_looks(aspects, Aspect.SHAPE), *sized]
         if Aspect.LOCATION in aspects:
             found = [placed for own in found for placed in self._completed(own, Aspect.LOCATION)]
         return self._different(found, MOST_BY_ASPECTS, apart=False)
@@ -158,8 +139,11 @@ class Chooser:
         rivals = [rival for rival, seen in zip(self._rivals, noticed, strict=True) if seen]
         if noticed.all() or any(map(shows_gaps, self._rivals)):
             return []
-        found = places.side_of(self._target, rivals, self._group.scorer.image.size)
-        return [Claim(fact, 1, np.where(noticed, 0, shares)) for fact in found]
+        side_of = partial(places.side_of, self._target, size=self._group.scorer.image.size)
+        return [
+            Claim(fact, 1, shares * [fact not in side_of([rival]) for rival in self._rivals])
+            for fact in side_of(rivals)
+        ]
 
     def _find_by_boxes(self, aspect: str, among: tuple[int, ...], counting: bool) -> list[Fact]:
         group, target, rivals = self._group, self._target, [self._rivals[n] for n in among]
@@ -188,7 +172,7 @@ class Chooser:
         )
 
     def _rated(self, claims: tuple[Claim, ...]) -> Phrase:
-        true = math.prod(claim.chance for claim in claims) * (self._target.score or 1)
+        true = math.prod(claim.chance for claim in claims)
         kinds = [claim.fact.kind for claim in claims]
         about = confidence.signals(true * self._alone(claims), kinds, self._target.box)
         return Phrase(claims, confidence.of(self._group.table.profile, about))
@@ -205,7 +189,8 @@ class Chooser:
         kept: list[Phrase] = []
         for new in sorted(map(self._rated, found), key=order):
             placed = [own for own in (*kept, new) if _has_place(own)]
-            repeats = any(_repeats(new, own, apart) for own in kept)
+            others = [(new.telling, own.telling) for own in kept]
+            repeats = any(clash(*pair) or (apart and alike(*pair)) for pair in others)
             if new.confidence >= self._least and not repeats and len(placed) <= _PLACED:
                 kept.append(new)
         return [*map(self._worded, kept[:most])]
@@ -214,36 +199,11 @@ class Chooser:
         facts, noun = [claim.fact for claim in own.claims], self._group.noun
         used = [UsedFact(c.fact.text, str(c.fact.kind), c.chance) for c in own.claims]
         if len(own.telling) == len(facts):
-            used.insert(0, UsedFact(noun, str(Kind.CLASS), self._target.score or 1))
+            used.insert(0, UsedFact(noun, str(Kind.CLASS), 1))
         named = dict.fromkeys(aspect for fact in facts for aspect in fact.aspects)
         aspects = *(a for a in Aspect if a in named), *(a for a in named if a not in [*Aspect])
         return Expression(phrase(noun, facts), aspects, own.confidence, tuple(used))
 
 
-def _go_together(first: Claim, second: Claim) -> bool:
-    """ "The red white cup" and "the man in red in a red shirt" are not what people say."""
-    slots = [{slot for slot, _ in claim.fact.words} for claim in (first, second)]
-    return not slots[0] & slots[1] and not _words(first.fact) & _words(second.fact)
-
-
-def _words(fact: Fact) -> set[str]:
-    return {
-        *re.findall(r"\w+", fact.text.lower().replace("most", "").replace("center", "middle"))
-    } - _PLAIN_WORDS
-
-
 def _has_place(own: Phrase) -> bool:
     return any(fact.kind in BY_BOXES and Aspect.LOCATION in fact.aspects for fact in own.telling)
-
-
-def _repeats(new: Phrase, old: Phrase, apart: bool) -> bool:
-    """Two may share a place if they differ in looks."""
-    colors = [{fact for fact in own.telling if fact.kind is Kind.COLOR} for own in (new, old)]
-    # A thing is not both "the green bird" and "the yellow bird".
-    if new.telling == old.telling or (all(colors) and colors[0] != colors[1]):
-        return True
-    if not apart:
-        return False
-    pair = [[fact for fact in own.telling if fact.kind not in BY_BOXES] for own in (new, old)]
-    first, second = pair if any(pair) else (new.telling, old.telling)
-    return any(a <= b or b <= a for a, b in product(map(_words, first), map(_words, second)))

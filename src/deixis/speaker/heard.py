@@ -55,7 +55,7 @@ def _judged(
         return Refusal(f'the listener could take "{text}" for {rival}')
     facts = [own for own in absence.facts_about(text, target) if own.kind in table.profile.facts]
     used = [UsedFact(own.text, str(own.kind), table.chance(own, index)) for own in facts]
-    used = [UsedFact(group.noun, str(Kind.CLASS), target.score or 1), *used]
+    used = [UsedFact(group.noun, str(Kind.CLASS), 1), *used]
     chance *= math.prod(own.probability for own in used)
     about = confidence.signals(chance, [own.kind for own in used], target.box)
     if (sure := confidence.of(table.profile, about)) < least:

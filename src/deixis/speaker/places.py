@@ -40,7 +40,7 @@ def places(
     if not rivals and _central(target.box, size):
         facts.append(by_boxes(Kind.SIDE, Slot.PLACE, "in the middle"))
     if rivals and not any(rival.crowd for rival in rivals):
-        if counting:
+        if counting and all(target.box.area >= COUNTABLE * rival.box.area for rival in rivals):
             # A count must come out the same if the reader overlooks the small ones, or counts
             # only the men when the target is a man.
             noticed = [rival for rival in rivals if rival.box.area >= COUNTABLE * target.box.area]
