@@ -12,6 +12,8 @@ from deixis.language import clauses, nouns, positions
 from deixis.language.statements import Fact, Kind
 
 _LEEWAY = 4
+SAFE = 0.7
+"""From this quick chance up, the model is not asked whether a fact fails."""
 
 
 class Weakest(NamedTuple):
@@ -39,7 +41,7 @@ def weakest(table: FactTable, text: str, index: int) -> Weakest:
     facts = [own for own in facts_about(text, region) if own.kind in table.profile.facts]
     if not facts or not is_legible(region):  # On a speck, nothing is seen to fail.
         return Weakest(None, 1)
-    table.settle((fact, index) for fact in facts)
+    table.settle((fact, index) for fact in facts if table.chances(fact)[index] < SAFE)
     chances = {own: given_leeway(own.kind, table.chances(own)[index]) for own in facts}
     least = min(facts, key=chances.__getitem__)
     return Weakest(least.color or least.text, chances[least])

@@ -20,8 +20,9 @@ from deixis.speaker.wording import leaks
 
 _DECODING = Decoding(max_tokens=14, stop="\n")
 _FROM_STOCK = 2
-_MANY, _LARGEST = 5, 3
-_WORTH_MORE = 64 * 64  # Pixels.
+_MANY = 5
+_LEAD = 0.15
+_WORTH_MORE = 80 * 80  # Pixels.
 _WORN = "wearing glasses, wearing sunglasses, in a hat, in a cap, in a helmet, wearing a tie, "
 _WORN += "wearing a scarf, wearing a backpack, in shorts, in jeans, in a suit, in a dress, "
 _WORN += "in a striped shirt, in a plaid shirt, with a beard, with long hair, with blond hair, "
@@ -94,17 +95,18 @@ def promising(table: FactTable, name: str, targets: Sequence[int]) -> list[int]:
     """The targets that are worth the model's time.
 
     What has no rival needs no fact, and gets some only if it is large. Among many rivals a fact
-    seldom fits only one. Of those, the largest are worth it, and each that the dual encoder finds
-    likeliest to have some color.
+    seldom fits only one. Of those, the largest is worth it, and each that the dual encoder finds
+    clearly the likeliest to have some color.
     """
     if len(table.regions) == 1:
         return [index for index in targets if table.regions[index].box.area >= _WORTH_MORE]
     if len(table.shown) <= _MANY:
         return list(targets)
-    largest = sorted(targets, key=lambda index: -table.regions[index].box.area)[:_LARGEST]
-    rows = (table.chances(fact) for fact in _colors(name))
-    leading = {int(row.argmax()) for row in rows if row.max() > 1 / 2}
-    return [index for index in targets if index in largest or index in leading]
+    found = {max(targets, key=lambda index: table.regions[index].box.area, default=None)}
+    for row in map(table.chances, _colors(name)):
+        second, first = np.sort(row)[-2:]
+        found |= {int(row.argmax())} if first >= max(1 / 2, second + _LEAD) else set()
+    return [index for index in targets if index in found]
 
 
 def held(person: Region, scene: Sequence[Region]) -> list[Fact]:
@@ -132,13 +134,13 @@ def _telling(
     table: FactTable, facts: Sequence[Fact], targets: Sequence[int]
 ) -> Iterator[tuple[int, Fact]]:
     """For each target, the few facts that suit it better than its noun, and than any rival."""
-    if not facts or not targets:
+    if not facts or not targets or len(table.shown) < 2:
         return
     tests = [fact.test for fact in facts if fact.test]
     gains = np.array([table.signals.quick(test, table.shown)["likeness"] for test in tests])
     for index in targets:
         column = table.shown.index(index)
-        leads = gains[:, column] - np.delete(gains, column, axis=1).max(axis=1, initial=0)
+        leads = gains[:, column] - np.delete(gains, column, axis=1).max(axis=1).clip(0)
         yield from ((index, facts[n]) for n in np.argsort(-leads)[:_FROM_STOCK] if leads[n] > 0)
 
 

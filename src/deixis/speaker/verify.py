@@ -9,6 +9,7 @@ from deixis.core.aspects import Aspect
 from deixis.core.errors import Refusal
 from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
+from deixis.facts import confidence
 from deixis.facts.geometry import Floats
 from deixis.facts.table import Cell
 from deixis.imaging.colors import COLORS
@@ -26,6 +27,8 @@ _RIVALS = 5
 _NOTICED = 0.2
 # Below this quick chance, the model hardly ever makes a fact sure enough to be said.
 _HOPE = 0.15
+# A rival that fits with less than this chance is not worth asking about.
+_FAINT = 0.05
 _NEUTRAL = {"black", "white", "gray", "silver"}
 
 
@@ -46,7 +49,15 @@ def claims(
         cells = [cell for cell in cells if counts[cell[0]] < len(group.members)]
     cells = [cell for cell in cells if not _is_barred(group, cell[0])]
     table.settle((fact, n) for fact, n in cells if n in asked and table.chances(fact)[n] >= _HOPE)
-    cells = [(fact, n) for fact, n in cells if table.chances(fact)[n] >= min(options.least, 1 / 2)]
+
+    def at_best(fact: Fact, index: int) -> float:
+        """The confidence that it would give if it fitted no rival."""
+        about = confidence.signals(
+            table.chances(fact)[index], [fact.kind], group.members[index].box
+        )
+        return confidence.of(table.profile, about)
+
+    cells = [cell for cell in cells if at_best(*cell) >= options.least]
 
     def fits(fact: Fact, index: int) -> Floats:
         noticed = 1 if fact.kind is Kind.PERSON else np.minimum(areas / areas[index] / _NOTICED, 1)
@@ -57,7 +68,7 @@ def claims(
         chances = fits(fact, index)
         order = np.argsort(-chances, kind="stable")
         lost = chances[order[_RIVALS:]].sum() > 1 / 2
-        return [] if lost else [(fact, n) for n in order[:_RIVALS].tolist() if n != index]
+        return [] if lost else [(fact, n) for n in order[:_RIVALS].tolist() if chances[n] >= _FAINT]
 
     table.settle([cell for fact, n in cells if n in asked for cell in doubtful(fact, n)])
     for fact, n in cells:
