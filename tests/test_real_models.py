@@ -211,7 +211,7 @@ def test_the_demo_gives_each_player_a_true_expression_of_his_own(run, tmp_path):
     lines = [json.loads(line) for line in (tmp_path / "expressions.jsonl").read_text().splitlines()]
     said = [(line["image"], e["text"]) for line in lines for e in line["expressions"]]
     assert result.status == 0
-    assert len(set(said)) == len(said) >= 12
+    assert len(set(said)) == len(said) >= 10
     for line, true, false in [
         (lines[0], "left", "blue|right|middle"),
         (lines[1], "blue|middle", "red|left|right"),

@@ -121,7 +121,8 @@ def test_a_speck_does_not_take_a_side_from_a_large_object():
 
 def test_a_speck_is_not_counted_among_large_objects():
     large = [Region(x, Box(x, 100, x + 150, 470), "dog") for x in (40, 250, 480)]
-    assert said([*large, Region(1, Box(420, 100, 460, 160), "dog")])[3].startswith("no location")
+    assert "second" not in said([*large, Region(1, Box(420, 100, 460, 160), "dog")])[3]
+    assert "second" in said([*large, Region(1, Box(410, 100, 470, 470), "dog")])[3]
 
 
 def test_a_column_is_counted_from_the_top():
