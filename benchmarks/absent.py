@@ -17,8 +17,8 @@ from pathlib import Path
 
 from deixis.cli.groups import Models
 from deixis.core.options import Ranking
-from deixis.evaluation.probes import same_class
 from deixis.evaluation.statistics import Mean, Sample
+from deixis.facts.rivals import same_class
 from deixis.facts.scorer import ImageScorer
 from deixis.facts.table import FactTable
 from deixis.formats.referring import read_among_objects

@@ -29,7 +29,7 @@ from PIL import Image
 
 from deixis import Box, Deixis
 from deixis.core.options import DEFAULT_MODEL
-from deixis.evaluation.probes import same_class
+from deixis.facts.rivals import same_class
 from deixis.formats.referring import read_among_objects
 from deixis.imaging import views
 from deixis.jobs.runs.results import by_image

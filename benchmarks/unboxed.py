@@ -18,10 +18,10 @@ from deixis import Aspect, Soundness
 from deixis.cli.groups import Models
 from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
-from deixis.evaluation.probes import same_class
 from deixis.evaluation.statistics import Mean, Sample
 from deixis.facts import rivals
 from deixis.facts.proposals import Proposals
+from deixis.facts.rivals import same_class
 from deixis.facts.scorer import ImageScorer
 from deixis.facts.visibility import is_placeable
 from deixis.formats.folders.recognise import read_scenes

@@ -10,9 +10,10 @@ from deixis.core.limits import check_text
 from deixis.core.options import Ranking
 from deixis.core.profile import Profile
 from deixis.evaluation.locate import crg_ahead
-from deixis.evaluation.probes import Probe, same_class
+from deixis.evaluation.probes import Probe
 from deixis.evaluation.statistics import Auroc, Mean, Metric
 from deixis.evaluation.task import Metrics, Task
+from deixis.facts.rivals import same_class
 from deixis.jobs.runs.results import ItemContext, System
 from deixis.listener import locate
 from deixis.listener.audit import audit

@@ -15,10 +15,10 @@ from deixis.core.limits import check_count
 from deixis.core.regions import ObjectId, Region
 from deixis.core.speaker_options import SpeakerOptions
 from deixis.evaluation.cider import cider, grams, tokens
-from deixis.evaluation.probes import same_class
 from deixis.evaluation.statistics import Mean, Metric, among, ratio
 from deixis.evaluation.task import Metrics, Outcomes, Task
 from deixis.facts import rivals
+from deixis.facts.rivals import same_class
 from deixis.facts.scorer import ImageScorer
 from deixis.facts.visibility import is_visible
 from deixis.formats.referring import Target

@@ -10,9 +10,10 @@ from deixis.core.files import Json
 from deixis.core.limits import check_text
 from deixis.core.options import Ranking
 from deixis.core.profile import Profile, Stages
-from deixis.evaluation.probes import Probe, same_class
+from deixis.evaluation.probes import Probe
 from deixis.evaluation.statistics import CalibrationError, Mean, among
 from deixis.evaluation.task import Metrics, Outcomes, Task, accuracy
+from deixis.facts.rivals import same_class
 from deixis.facts.table import FactTable
 from deixis.jobs.runs.results import ItemContext, System
 from deixis.listener import evidence, fitting, landmarks, locate, paper

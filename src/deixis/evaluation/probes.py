@@ -2,10 +2,10 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deixis.core.regions import ObjectId, Region
+from deixis.core.regions import ObjectId
+from deixis.facts.rivals import same_class
 from deixis.formats.benchmarks.items import Benchmark
 from deixis.formats.referring import Reference
 from deixis.language import nouns, positions
@@ -24,11 +24,6 @@ class Probe(Reference):
     """The expression without its words of place, if people began a rival's with the same words."""
     foreign: str | None = None
     """An expression from another image that names a class which this image has no box of."""
-
-
-def same_class(regions: Sequence[Region], target: ObjectId | None) -> list[Region]:
-    [label] = {region.label for region in regions if region.id == target}
-    return [r for r in regions if r.id == target or (r.label == label and not r.crowd)]
 
 
 def probed(data: Benchmark[Reference]) -> Benchmark[Probe]:

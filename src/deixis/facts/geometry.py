@@ -198,16 +198,6 @@ def between(
     return opposite
 
 
-def inside(boxes: Sequence[Box]) -> Floats:
-    """[i, j]: the share of box j that lies within box i, where j is the smaller."""
-    x1, y1, x2, y2 = np.array(boxes, dtype=np.float64).T
-    width = np.minimum.outer(x2, x2) - np.maximum.outer(x1, x1)
-    height = np.minimum.outer(y2, y2) - np.maximum.outer(y1, y1)
-    area = (x2 - x1) * (y2 - y1)
-    shares: Floats = width.clip(0) * height.clip(0) / area * np.greater.outer(area, area)
-    return shares
-
-
 def _edges(boxes: Sequence[Box], size: Size) -> Floats:
     edges: Floats = (np.array(boxes, dtype=np.float64) / (size * 2)).T
     return edges

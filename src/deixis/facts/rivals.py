@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from deixis.core.boxes import Box, Size
 from deixis.core.errors import Refusal
-from deixis.core.regions import Region
+from deixis.core.regions import ObjectId, Region
 from deixis.facts.proposals import SAME_OBJECT, Proposals
 from deixis.facts.visibility import is_placeable
 from deixis.language import nouns
@@ -28,6 +28,11 @@ def is_ignored(region: Region) -> bool:
 def named_by(noun: str, scene: Sequence[Region]) -> list[Region]:
     """The regions that the noun could name."""
     return [own for own in scene if is_ignored(own) or nouns.could_name(noun, own)]
+
+
+def same_class(regions: Sequence[Region], target: ObjectId | None) -> list[Region]:
+    [label] = {region.label for region in regions if region.id == target}
+    return [r for r in regions if r.id == target or (r.label == label and not r.crowd)]
 
 
 class Unboxed(NamedTuple):

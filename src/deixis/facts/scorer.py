@@ -147,23 +147,9 @@ class ImageScorer:
         sums = [[math.fsum(tokens) for tokens in row] for row in self.tokens(sources, turns)]
         return np.array(sums, dtype=float).reshape(len(sources), len(turns))
 
-    def choose(self, shown: Sequence[View], choices: Sequence[Sequence[Turn]]) -> list[Floats]:
-        """For each list of rival answers, their shares on each view: (views, answers)."""
-        turns = [turn for choice in choices for turn in choice]
-        scores = self.likelihoods(shown, turns)
-        ends = np.cumsum([len(choice) for choice in choices], dtype=int)
-        return [softmax(part) for part in np.split(scores, ends, axis=1)[:-1]]
-
-    def agree(self, shown: Sequence[View], questions: Sequence[str]) -> Floats:
-        """The chance of "Yes" rather than "No" on each view: (views, questions)."""
-        chances: Floats = np.exp(-np.logaddexp(0, -self.odds(shown, questions)))
-        return chances
-
-    def odds(
-        self, shown: Sequence[View], questions: Sequence[str], form: str = _YES_OR_NO
-    ) -> Floats:
-        """Like `agree`, as log-odds."""
-        turns = [turn for question in questions for turn in self.yes_or_no(question, form)]
+    def odds(self, shown: Sequence[View], questions: Sequence[str]) -> Floats:
+        """The log-odds of "Yes" rather than "No" on each view: (views, questions)."""
+        turns = [turn for question in questions for turn in self.yes_or_no(question)]
         scores = self.likelihoods(shown, turns)
         return scores[:, 0::2] - scores[:, 1::2]
 

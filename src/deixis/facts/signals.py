@@ -31,8 +31,8 @@ class Signals:
 
     def __init__(self, scorer: ImageScorer, regions: Sequence[Region]) -> None:
         self._scorer, self._regions = scorer, regions
-        self.pixels = OwnPixels(scorer, regions)
-        self._picture, self._colors = cache(self.pixels.picture), cache(self.pixels.colors)
+        pixels = OwnPixels(scorer, regions)
+        self._picture, self._colors = cache(pixels.picture), cache(pixels.colors)
 
     def fit(self, captions: Sequence[str], indices: Sequence[int]) -> Floats:
         """By the dual encoder, in nats: (captions, regions)."""

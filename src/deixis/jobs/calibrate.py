@@ -17,6 +17,7 @@ from deixis.core.regions import Region
 from deixis.core.words import counted
 from deixis.facts import confidence, fitting
 from deixis.facts.fitting import Example
+from deixis.facts.rivals import same_class
 from deixis.facts.signals import FULL
 from deixis.facts.table import FactTable
 from deixis.formats.benchmarks.items import Benchmark
@@ -186,11 +187,9 @@ def fitted(start: Profile, found: Sequence[Json], kinds: Sequence[str] = tuple(K
 
 def _table(context: ItemContext, item: Reference) -> tuple[FactTable, int]:
     check_count(len(context.regions))
-    target = context.regions[item.index(context.regions)]
-    rivals = [
-        r for r in context.regions if r is target or (r.label == target.label and not r.crowd)
-    ]
-    return FactTable(context.scorer, rivals), rivals.index(target)
+    item.index(context.regions)  # It refuses a target that the picture lacks.
+    rivals = same_class(context.regions, item.target)
+    return FactTable(context.scorer, rivals), item.index(rivals)
 
 
 def _ahead(context: ItemContext, items: Sequence[Reference]) -> None:
