@@ -32,16 +32,18 @@ def test_no_word_rules_out_nobody_unless_it_is_asked_for():
     red, _, ball = said(*cups)
     assert {"the red cup", "the cup on the left"} <= red
     assert not any("red" in text and "left" in text for text in red)
-    assert ball == {"the ball", "the green ball"}
+    assert ball == {"the ball"}
     assert "the red cup on the left" in said(*cups, by=(Aspect.COLOR, Aspect.LOCATION))[0]
 
 
 def test_an_expression_lists_its_facts():
-    [cup] = search.describe(*scene(("cup", "red", at(20))), SpeakerOptions())
-    facts = {e.text: [(f.text, f.kind) for f in e.facts] for e in cup.expressions}
-    assert facts["the cup"] == [("cup", "class")]
+    things = scene(("cup", "red", at(20)), ("cup", "blue", at(700)), ("ball", "green", at(350)))
+    cup, _, ball = search.describe(*things, SpeakerOptions())
+    said = (*cup.expressions, *ball.expressions)
+    facts = {e.text: [(f.text, f.kind) for f in e.facts] for e in said}
+    assert facts["the ball"] == [("ball", "class")]
     assert facts["the red cup"] == [("cup", "class"), ("red", "color")]
-    assert cup.declined == ()
+    assert ball.declined == ()
 
 
 def test_a_place_is_added_only_among_those_that_a_fact_leaves():
@@ -121,3 +123,19 @@ def test_a_models_own_phrases_are_tested_on_their_object_and_its_rivals():
         'the speaker says "the green cup", which the box does not show',
         'the listener could take "the cup on the right" for object 1',
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("the dog", True),
+        ("the red dog on the left", True),
+        ("the dog that is large and muscular", False),
+        ("the dog next to a fire engine", False),
+        ("the dog on the right", False),
+    ],
+)
+def test_no_word_of_a_models_own_phrase_goes_untested(text, kept):
+    group = group_of(*scene(("dog", "red", at(20))))
+    [(found, _)] = heard.check(group, {group.targets[0]: [((), text)]}, 0.8).values()
+    assert [own.text for own in found] == [text] * kept

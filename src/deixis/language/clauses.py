@@ -1,7 +1,7 @@
 """A text about an object, read into facts. People's expressions and a model's answers both are."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import takewhile
 
@@ -42,6 +42,7 @@ _SKIN = re.compile(
     r"\b(skin\w*|complexion|asian|african|caucasian|hispanic|indian|chinese|japanese)\b"
     r"|\b(black|white|brown|tan|dark|light|pale|fair) (?=(\w+))"
 )
+_IDLE = re.compile(rf"an?|the|one|and|of|that|which|who|is|are|{_WORN}|{_HAS}|{_WHERE}")
 _PLAYED = ("tennis", "soccer", "golf", "game", "games", "wii", "trick", "selfie")
 _GROWN = ("hair", "beard", "mustache", "moustache", "fur", "mane")
 
@@ -64,6 +65,16 @@ def facts_of(text: str, name: str) -> tuple[Fact, ...]:
     # A slip such as "drinlking" is true of nobody, and must not make the text false.
     rest = " ".join(takewhile(lambda own: not own.endswith("ing") or own in lexicon, rest.split()))
     return *found, *_color_of(head, subject), *facts_in(rest, subject)
+
+
+def unread(text: str, facts: Iterable[Fact], name: str) -> list[str]:
+    """The words of a text that say something beyond its facts and its noun."""
+
+    def words(own: str) -> list[str]:
+        return re.findall(r"[\w-]+", own.lower().replace("grey", "gray"))
+
+    known = {*words(" ".join([name, *(fact.text for fact in facts)]))}
+    return [own for own in words(text) if own not in known and not _IDLE.fullmatch(own)]
 
 
 def _color_of(head: str, name: str) -> list[Fact]:

@@ -255,6 +255,11 @@ def whole(name: str, subject: str, text: str, colors: Sequence[str]) -> Test:
     return Test(name, subject, f"Is this the {subject}?", *asked, colors=tuple(colors))
 
 
+def as_written(name: str, text: str) -> Fact:
+    """A whole phrase that cannot be read into facts. It is judged as a detail is."""
+    return Fact(Kind.DETAIL, ((Slot.NOUN, text),), test=whole(name, text, text, ()))
+
+
 def _predicate(name: str, words: str, prompt: str, colors: Sequence[str]) -> Test:
     caption, question = f"{nouns.with_article(name)} {words}", f"Is the {name} {words}?"
     return Test(name, caption, question, prompt, f"The {name} is", (words,), colors=tuple(colors))

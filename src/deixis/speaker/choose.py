@@ -68,14 +68,9 @@ class Chooser:
         self._by_boxes = cache(self._find_by_boxes)
 
     def fewest(self) -> list[Expression]:
-        """Phrases without an idle word, which differ from each other.
-
-        What has no known rival gets its noun, and its noun with one fact of its looks, which rules
-        out a rival that was overlooked.
-        """
+        """Phrases without an idle word, which differ from each other."""
         if not self._rivals:
-            facts = [(), *((claim,) for claim in self._claims)]
-            return self._different([noun + own for noun, own in product(self._nouns, facts)], MOST)
+            return self._different(self._nouns, MOST)
         pairs = ((a, b) for a, b in combinations(self._claims, 2) if go_together(a.fact, b.fact))
         found = [noun + own for noun, own in product(self._nouns, [(), *pairs])]
         for noun, own in product(self._nouns, [(), *((claim,) for claim in self._claims)]):

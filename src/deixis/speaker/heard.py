@@ -7,11 +7,13 @@ from deixis.core.aspects import Aspect, Aspects
 from deixis.core.errors import Refusal
 from deixis.core.regions import Region
 from deixis.facts import confidence
+from deixis.language import clauses, positions, statements
 from deixis.language.statements import Kind
 from deixis.language.tagger import aspects_of
 from deixis.listener import absence, evidence, landmarks, locate
 from deixis.listener.evidence import Evidence, Query
 from deixis.results.speaker import Declined, Expression, UsedFact
+from deixis.speaker import places
 from deixis.speaker.group import Group, listed
 
 Said = Sequence[tuple[Aspects, str | Refusal]]
@@ -53,7 +55,14 @@ def _judged(
     if not locate.singles_out(table, found, index):
         rival = listed([group.members[chances.argmax()]])
         return Refusal(f'the listener could take "{text}" for {rival}')
+    reading = positions.read(text)
+    if len(group.members) == 1 and not {*reading.cues} <= _sides(group, target):
+        return Refusal(f'the speaker says "{text}", which is not clearly its place')
     facts = [own for own in absence.facts_about(text, target) if own.kind in table.profile.facts]
+    # Boxes have judged its places, and its landmark if that set it apart from rivals.
+    rest = reading.subject if found.signals["relation"].any() else reading.rest
+    if clauses.unread(rest, facts, group.noun):
+        facts.append(statements.as_written(group.subject, rest))
     used = [UsedFact(own.text, str(own.kind), table.chance(own, index)) for own in facts]
     used = [UsedFact(group.noun, str(Kind.CLASS), 1), *used]
     chance *= math.prod(own.probability for own in used)
@@ -61,3 +70,9 @@ def _judged(
     if (sure := confidence.of(table.profile, about)) < least:
         return Refusal(f'the speaker says "{text}", which is not sure enough')
     return Expression(text, aspects, sure, tuple(used))
+
+
+def _sides(group: Group, target: Region) -> set[positions.Cue]:
+    """Where an object without rivals is."""
+    own = places.places(target, [], group.scorer.image.size, grounded=False, counting=False)
+    return {cue for fact in own for cue in positions.read(f"thing {fact.text}").cues}

@@ -22,7 +22,6 @@ _DECODING = Decoding(max_tokens=14, stop="\n")
 _FROM_STOCK = 2
 _MANY = 5
 _LEAD = 0.15
-_WORTH_MORE = 80 * 80  # Pixels.
 _WORN = "wearing glasses, wearing sunglasses, in a hat, in a cap, in a helmet, wearing a tie, "
 _WORN += "wearing a scarf, wearing a backpack, in shorts, in jeans, in a suit, in a dress, "
 _WORN += "in a striped shirt, in a plaid shirt, with a beard, with long hair, with blond hair, "
@@ -94,12 +93,12 @@ def propose(
 def promising(table: FactTable, name: str, targets: Sequence[int]) -> list[int]:
     """The targets that are worth the model's time.
 
-    What has no rival needs no fact, and gets some only if it is large. Among many rivals a fact
-    seldom fits only one. Of those, the largest is worth it, and each that the dual encoder finds
-    clearly the likeliest to have some color.
+    What has no rival needs no fact. Among many rivals a fact seldom fits only one. Of those, the
+    largest is worth it, and each that the dual encoder finds clearly the likeliest to have some
+    color.
     """
     if len(table.regions) == 1:
-        return [index for index in targets if table.regions[index].box.area >= _WORTH_MORE]
+        return []
     if len(table.shown) <= _MANY:
         return list(targets)
     found = {max(targets, key=lambda index: table.regions[index].box.area, default=None)}
