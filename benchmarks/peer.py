@@ -19,7 +19,8 @@ import torch
 from deixis.core.options import DEFAULT_MODEL
 from deixis.imaging.images import load_image
 from deixis.language.statements import CAPTION_PROMPT, STEM
-from deixis.models.local.engine import Engine, Turn
+from deixis.models.local.engine import Engine
+from deixis.models.protocol import Turn
 from deixis.models.quiet import quieten_libraries
 
 TEXT = "a player in blue"

@@ -39,7 +39,8 @@ from deixis.language.lexicon import GARMENTS
 from deixis.models.detection.segmenter import Segmenter
 from deixis.models.dual_encoder import DualEncoder
 from deixis.models.hardware import Budget
-from deixis.models.local.engine import Engine, View
+from deixis.models.local.backbone import View
+from deixis.models.local.engine import Engine
 from deixis.speaker import search
 
 BOXES_AN_IMAGE = 860_000 / 118_000

@@ -16,7 +16,8 @@ from deixis.evaluation.statistics import Mean, Sample, difference
 from deixis.formats.referring import EVERY_SPLIT, read_targets
 from deixis.imaging import views
 from deixis.imaging.red_box import RedBox
-from deixis.models.local.engine import Contrast, Engine, Turn
+from deixis.models.local.engine import Engine
+from deixis.models.protocol import Contrast, Turn
 from deixis.models.quiet import quieten_libraries
 from deixis.models.trained.metadata import read_style
 from deixis.models.trained.speakers import DECODING

@@ -35,8 +35,8 @@ from deixis.imaging import views
 from deixis.jobs.runs.results import by_image
 from deixis.models.allocator import keep_activations_warm
 from deixis.models.hardware import pick_device, pick_dtype
-from deixis.models.local.engine import Contrast, Decoding, Turn
 from deixis.models.local.packing import PackedLinear, can_pack
+from deixis.models.protocol import Contrast, Decoding, Turn
 from deixis.models.quiet import quieten_libraries
 
 Side = Callable[..., tuple[Any, float]]

@@ -192,3 +192,9 @@ def export(run, tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def own_cache_of_pictures(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path_factory.getbasetemp())
+
+
+@pytest.fixture(autouse=True)
+def own_cache_of_answers(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("DEIXIS_CACHE", str(tmp_path_factory.mktemp("answers")))
+    monkeypatch.delenv("DEIXIS_API_KEY", raising=False)

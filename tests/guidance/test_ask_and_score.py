@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw
 from deixis import Box, Deixis, InputError
 from deixis.imaging import overlays, views
 from deixis.language.statements import CAPTION_PROMPT
-from deixis.models.local.engine import Engine, Turn
+from deixis.models.local.engine import Engine
+from deixis.models.protocol import Turn
 
 IMAGE = Image.fromarray(np.random.default_rng(0).integers(1, 256, (8, 8, 3), np.uint8)).resize(
     (64, 64), Image.Resampling.NEAREST

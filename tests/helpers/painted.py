@@ -11,8 +11,7 @@ from deixis.core.options import DEFAULT_MODEL
 from deixis.core.outlines import Outline
 from deixis.core.regions import Region
 from deixis.facts.scorer import ImageScorer
-from deixis.models.hardware import Budget
-from deixis.models.local.engine import View
+from deixis.models.local.backbone import View
 from deixis.models.model_set import ModelSet
 
 PAINTS = ("red", "blue", "green", "yellow")
@@ -26,7 +25,7 @@ def paint_of(image):
 class Sighted:
     """Both a model and a dual encoder. It believes a text if that names the commonest paint."""
 
-    budget = Budget(1, 1, 1, 1)
+    view_bytes = 2**20
 
     def __init__(self):
         self.work, self._paints, self.also_true = Counter(), {}, ()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from deixis.models.local.engine import Turn
+from deixis.models.protocol import Turn
 
 ROOT = Path(__file__).parents[2]
 TURNS = [

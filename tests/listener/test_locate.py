@@ -8,7 +8,8 @@ from samples import lined
 from deixis import Box, Deixis, InputError
 from deixis.imaging import views
 from deixis.language.statements import CAPTION_PROMPT, STEM
-from deixis.models.local.engine import Engine, Turn
+from deixis.models.local.engine import Engine
+from deixis.models.protocol import Turn
 
 BOXES = [Box(0, 0, 30, 30), Box(20, 30, 60, 64), Box(40, 0, 64, 20)]
 PIXELS = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)

@@ -14,8 +14,9 @@ from samples import TURNS, assert_close, noise
 from deixis import Box, InputError, ModelError
 from deixis.imaging import views
 from deixis.models.hardware import Budget, pick_device, pick_dtype
-from deixis.models.local.engine import Contrast, Decoding, Engine, Turn
+from deixis.models.local.engine import Engine
 from deixis.models.local.packing import Bfloat16Linear
+from deixis.models.protocol import Contrast, Decoding, Turn
 
 # So small that every loop over batches runs, and no prefilled view is kept.
 STARVED = Budget(images=1, tokens=12, context=1, cache_bytes=1)

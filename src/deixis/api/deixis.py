@@ -9,6 +9,7 @@ from deixis.api.arguments import Names, PathLike, Paths, optional_path
 from deixis.api.dataset import Dataset, read_filtered
 from deixis.api.run import Run
 from deixis.core.aspects import names_with, parse_aspects
+from deixis.core.endpoint import CONCURRENCY, TIMEOUT, RequestsPer, endpoint_of
 from deixis.core.errors import InputError
 from deixis.core.options import DEFAULT_ENCODER, DEFAULT_MODEL, DEFAULT_SEGMENTER, check_at_least
 from deixis.core.speaker_options import SpeakerOptions, parse_weights
@@ -22,11 +23,12 @@ from deixis.imaging.images import ImageLike, load_image
 from deixis.jobs.runs.runner import Runner
 from deixis.jobs.selection.filters import Filters, Selection
 from deixis.models.model_set import ModelSet
+from deixis.models.protocol import VisionModel
 
 if TYPE_CHECKING:
     from deixis.api.photo import Photo
     from deixis.jobs.calibrate import Fitted
-    from deixis.models.local.engine import Engine
+    from deixis.jobs.estimate import Estimate
 
 CALIBRATION_IMAGES = 200
 
@@ -35,7 +37,14 @@ class Deixis:
     """A vision-language model and detectors, each loaded when it is first needed.
 
     Args:
-        model: A hub name, which may end in "@REVISION", or a folder.
+        model: A hub name, which may end in "@REVISION", a folder, or a name at `endpoint`.
+        endpoint: The base URL of an OpenAI-compatible server, to which pictures are then sent. Its
+            key is read from DEIXIS_API_KEY.
+        concurrency: How many requests may be under way at once.
+        max_requests: Send no more than so many in all.
+        requests_per: "picture" for a strong model, which is shown numbered boxes, or "box" for a
+            small one, which is shown crops. By default a test finds out.
+        timeout: The seconds to wait for one reply.
         detector: One detector for everything. By default nouns that COCO knows go to DETR, and all
             others to Grounding DINO.
         segmenter: The model that makes masks, for boxes that overlap and for methods with masks.
@@ -56,6 +65,11 @@ class Deixis:
         self,
         model: PathLike = DEFAULT_MODEL,
         *,
+        endpoint: str | None = None,
+        concurrency: int = CONCURRENCY,
+        max_requests: int | None = None,
+        requests_per: RequestsPer = "auto",
+        timeout: float = TIMEOUT,
         detector: PathLike | None = None,
         segmenter: PathLike = DEFAULT_SEGMENTER,
         encoder: PathLike = DEFAULT_ENCODER,
@@ -69,8 +83,9 @@ class Deixis:
         self._speaker = None if speaker is None else str(speaker)
         only = None if detector is None else str(detector)
         given = None if profile is None else read_profile(Path(profile))
+        served = endpoint_of(endpoint, concurrency, max_requests, requests_per, timeout)
         self._models = ModelSet(
-            str(model), only, str(segmenter), device, dtype, str(encoder), given
+            str(model), only, str(segmenter), device, dtype, str(encoder), given, served
         )
 
     @classmethod
@@ -223,6 +238,38 @@ class Deixis:
         label(selection, Path(out), options, named, detect, limit, runner)
         return Run(Path(out, EXPRESSIONS), runner.messages)
 
+    def estimate(
+        self,
+        dataset: PathLike | Dataset,
+        *,
+        by: Names = None,
+        sample: int | None = None,
+        detect: bool = True,
+        limit: int | None = None,
+        nouns: PathLike | Mapping[str, Any] | None = None,
+    ) -> "Estimate":
+        """Estimate what `label` would send to an endpoint, as `--dry-run` does. It sends nothing.
+
+        Args:
+            dataset, by, sample, detect, limit, nouns: As for `label`.
+
+        Returns:
+            The requests and tokens `per_picture`, for a strong model, and `per_box`.
+
+        Example:
+            >>> Deixis().estimate("instances.json").per_picture.requests
+            9
+        """
+        check_at_least("limit", limit, 1)
+        aspects = parse_aspects(by, names_with(self._custom)) if by else None
+        selection = _selection(dataset, ReadOptions(), Filters(), Runner(self._models))
+        from deixis.jobs.estimate import estimate
+        from deixis.jobs.label import plan
+
+        named = nouns if isinstance(nouns, Mapping) else optional_path(nouns)
+        labelling = plan(selection, SpeakerOptions(aspects, self._custom, sample), named, detect)
+        return estimate(selection.chosen.scenes[:limit], labelling)
+
     def audit(
         self,
         dataset: PathLike | Dataset | Run,
@@ -300,7 +347,7 @@ class Deixis:
             path, Path(out), folder and folder.absolute(), names_in(split), limit, runner
         )
 
-    def engine(self) -> "Engine":
+    def engine(self) -> VisionModel:
         """Load the model now, unless it is loaded. The result is internal to Deixis."""
         return self._models.engine()
 

@@ -334,6 +334,9 @@ class Photo:
         pair = variants.PLAIN
         if result.settings.alpha:
             pair = variants.pair(result.settings.method, result.regions, self._proposals)
+        elif result.regions:  # A served model was shown them, and could not be guided.
+            shown = variants.pair(result.settings.method, result.regions, self._proposals).shown
+            pair = variants.ViewPair(shown)
         return {
             f"{side}-{number}": picture.of(self.image, self._scorer.detail)
             for side, pictures in pair._asdict().items()

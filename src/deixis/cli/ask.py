@@ -70,6 +70,9 @@ def ask(
     else:
         show()
         _tell(given)
+    if models.endpoint and alpha and not given.settings.alpha:
+        shown = "a crop" if given.regions else "the whole picture"
+        say(f"note: an endpoint cannot be guided, so this is the plain answer about {shown}")
     save_drawing(output.save, lambda: photo.draw(given))
     if views:
         save_views(photo.views(given), views, f"{image.stem}-{given.settings.method}")

@@ -34,7 +34,7 @@ def run_batch(
     def shown(result: Json) -> None:
         show({**result, "error": with_flags(result["error"])} if "error" in result else result)
 
-    model_set = models.model_set()
+    model_set = models.model_set
     batch = Batch(task, model_set, look, options, {**(recorded or {}), "detail": detail})
     batch.run(requests, out, shown)
     if out:

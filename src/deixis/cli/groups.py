@@ -2,8 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
-from functools import wraps
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
@@ -11,6 +11,7 @@ import typer
 
 from deixis.api.deixis import Deixis
 from deixis.cli import options
+from deixis.core.endpoint import CONCURRENCY, KEY_VARIABLE, TIMEOUT, RequestsPer, endpoint_of
 from deixis.core.errors import InputError
 from deixis.core.options import DEFAULT_ENCODER, DEFAULT_MODEL, DEFAULT_SEGMENTER, Method, Ranking
 from deixis.formats.profile_file import read_profile
@@ -58,9 +59,36 @@ def with_groups(command: Command) -> Command:
 
 @dataclass(frozen=True)
 class Models:
-    model: Annotated[str, typer.Option(help="Vision-language model: a hub name or a folder.")] = (
-        DEFAULT_MODEL
-    )
+    model: Annotated[
+        str,
+        typer.Option(
+            help="Vision-language model: a hub name, a folder, or its name at --endpoint."
+        ),
+    ] = DEFAULT_MODEL
+    endpoint: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="Send pictures to this OpenAI-compatible server, such as "
+            f"http://127.0.0.1:8000/v1. Its key is read from {KEY_VARIABLE}.",
+        ),
+    ] = None
+    concurrency: Annotated[
+        int, typer.Option(help="With --endpoint: how many requests may be under way at once.")
+    ] = CONCURRENCY
+    max_requests: Annotated[
+        int | None, typer.Option(help="With --endpoint: stop after so many requests.")
+    ] = None
+    requests_per: Annotated[
+        RequestsPer,
+        typer.Option(
+            help="With --endpoint: ask about whole pictures, as suits a strong model, or about "
+            "each box's crop. With auto, a test decides."
+        ),
+    ] = "auto"
+    timeout: Annotated[
+        float, typer.Option(help="With --endpoint: the seconds to wait for one reply.")
+    ] = TIMEOUT
     detector: Annotated[
         str | None, typer.Option(help="One detector for everything: a hub name or a folder.")
     ] = None
@@ -86,12 +114,15 @@ class Models:
 
     def deixis(self, aspects: Path | None = None, speaker: str | None = None) -> Deixis:
         keep_activations_warm()
-        return Deixis(**vars(self), aspects=aspects, speaker=speaker)
+        return Deixis(**asdict(self), aspects=aspects, speaker=speaker)
 
+    @cached_property
     def model_set(self) -> ModelSet:
         keep_activations_warm()
         names = self.model, self.detector, self.segmenter, self.device, self.dtype, self.encoder
-        return ModelSet(*names, read_profile(self.profile) if self.profile else None)
+        limits = self.concurrency, self.max_requests, self.requests_per, self.timeout
+        profile = read_profile(self.profile) if self.profile else None
+        return ModelSet(*names, profile, endpoint_of(self.endpoint, *limits))
 
 
 ModelAlone = Annotated[Models, Without(("detector",))]

@@ -7,19 +7,24 @@ from typing import Annotated
 
 import typer
 
+from deixis.api.dataset import read_dataset
 from deixis.api.run import Run
 from deixis.cli import options
 from deixis.cli.groups import Cluster, ModelAlone, Models, Reading
-from deixis.cli.output import SOME_FAILED, say, show, show_json
+from deixis.cli.output import SOME_FAILED, say, show, show_json, show_piece
+from deixis.core.errors import InputError
 from deixis.core.words import counted
 from deixis.formats.outputs import FAILURES
 from deixis.jobs.runs.summary import LabelSummary
 
-Out = Annotated[Path, typer.Option(help="Folder for the results. A run goes on where it stopped.")]
+_OUT = "Folder for the results. A run goes on where it stopped."
 
 
 def demo(
-    out: Out = Path("deixis-demo"), *, as_json: options.AsJson = False, models: ModelAlone
+    out: Annotated[Path, typer.Option(help=_OUT)] = Path("deixis-demo"),
+    *,
+    as_json: options.AsJson = False,
+    models: ModelAlone,
 ) -> None:
     """Label the three example photographs inside the package.
 
@@ -30,7 +35,7 @@ def demo(
 
 def label(
     dataset: options.Dataset,
-    out: Out,
+    out: Annotated[Path | None, typer.Option(help=_OUT)] = None,
     *,
     reading: Reading,
     limit: Annotated[
@@ -53,6 +58,12 @@ def label(
     class_names: options.ClassNames = False,
     min_confidence: options.MinConfidence = None,
     detect: options.Detect = True,
+    dry_run: Annotated[
+        bool,
+        typer.Option(
+            "--dry-run", help="Estimate the requests and tokens at an endpoint. Send none."
+        ),
+    ] = False,
     cluster: Cluster,
     as_json: options.AsJson = False,
     models: Models,
@@ -61,7 +72,14 @@ def label(
 
     Example: deixis label annotations/instances_val2017.json --out labelled --limit 20
     """
-    run = models.deixis(aspect_file, speaker).label(
+    deixis = models.deixis(aspect_file, speaker)
+    if dry_run:
+        data = read_dataset(dataset, **vars(reading))
+        found = deixis.estimate(data, by=by, sample=sample, detect=detect, limit=limit, nouns=nouns)
+        return show_json(found.to_dict()) if as_json else show_piece(f"{found}\n")
+    if out is None:
+        raise InputError("label needs --out, a folder for the results")
+    run = deixis.label(
         dataset,
         out,
         by=by,
@@ -77,7 +95,7 @@ def label(
         **vars(reading),
         **vars(cluster),
     )
-    _show(run, as_json)
+    return _show(run, as_json)
 
 
 def _show(run: Run, as_json: bool) -> None:

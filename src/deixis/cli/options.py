@@ -74,8 +74,8 @@ Reduction = Annotated[Reduce, typer.Option(help="How a text's tokens make its sc
 ScoreBy = Annotated[
     Basis | None,
     typer.Option(
-        help='The text forced as a caption, the probability of "Yes", or both. '
-        "[default: both with --method auto, else caption]"
+        help='The text forced as a caption, the probability of "Yes", both, or a rating by a '
+        "served model. [default: both with --method auto, else caption]"
     ),
 ]
 SaveViews = Annotated[

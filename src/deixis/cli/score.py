@@ -112,8 +112,9 @@ def _show(scores: Scores, tokens: bool) -> None:
             show(f"{'plain':>27}  masked  guided")
             for token in fit.tokens:
                 show(f"{token.plain:27.2f}{token.masked:8.2f}{token.guided:8.2f}  {token.text!r}")
-    used = scores.settings
-    show(
+    if (used := scores.settings).by == "rating":
+        return show("The model's own rating from 0 to 1, without guidance")
+    return show(
         f"{used.method}, alpha {used.strength:g}, Eq. {used.equation}, {used.reduce}, by {used.by}"
     )
 

@@ -60,7 +60,7 @@ def serve(
         ending = f"#token={f'${TOKEN}' if given else token}"
         say(f"Deixis is at http://{f'[{name}]' if ':' in name else name}:{port}/{ending}")
         # It starts after the address is told, so that its notes on loading come later.
-        worker = ModelWorker(models.model_set(), custom)
+        worker = ModelWorker(models.model_set, custom)
         app = application(
             worker, lambda: folders or _nearby(local), token, open_models=local and not given
         )

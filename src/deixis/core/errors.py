@@ -30,6 +30,22 @@ class SegmenterError(ModelError):
     """A segmenter cannot be fetched or loaded. Most work can go on with boxes alone."""
 
 
+class NotOfferedError(ModelError):
+    """An endpoint cannot give what a method needs."""
+
+
+class BudgetSpentError(ModelError):
+    """As many requests have been sent as were allowed."""
+
+
+class ReplyError(DeixisError):
+    """A served model gave no usable reply to one request. It may to the next."""
+
+
+class RejectedError(ReplyError):
+    """The server will not take this request."""
+
+
 @dataclass(frozen=True)
 class Refusal:
     """Why nothing is said of an object. It is an ordinary outcome, and is returned, not raised."""

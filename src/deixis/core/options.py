@@ -27,9 +27,13 @@ Variant = Literal[
 ]  # fmt: skip
 """Ways to show regions to a model. From "crg" on, they are those of the CRG paper's Table 5."""
 
+OVERLAYS = "overlay-boxes", "overlay-masks", "set-of-mark"
+"""The variants that draw regions in, and contrast nothing."""
+
 ChoiceT = TypeVar("ChoiceT", bound=StrEnum)
 Reduce = Literal["mean", "sum"]
-Basis = Literal["caption", "yes", "both"]
+Basis = Literal["caption", "yes", "both", "rating"]
+"""What a score is made of. A "rating" is a served model's own number."""
 
 
 @dataclass(frozen=True)

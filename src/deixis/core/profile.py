@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -32,6 +33,8 @@ class Profile(_Strict):
     model: str | None
     """None for the cautious defaults."""
     fitted_on: str
+    requests_per: Literal["box", "picture"] = "box"
+    """Whether it weighs answers about crops, or a served model's about a whole picture."""
     facts: dict[str, Stages]
     """By kind. A kind that is not named is never said."""
     listener: Stages
@@ -65,5 +68,6 @@ def weighed(weights: Weights, signals: Mapping[str, ArrayLike]) -> NDArray[np.fl
 def profile_for(model: str) -> Profile:
     """The profile that comes with Deixis for a hub name or a copy's folder, or the cautious one."""
     name, folder = Path(model).name.partition("@")[0], files("deixis") / "profiles"
+    name = re.sub(r"(?i)([-.](gguf|q\d\w*|b?f16))+$", "", name)  # As llama.cpp names its copies.
     own = {path.name: path for path in folder.iterdir()}
     return Profile.model_validate_json(own.get(f"{name}.json", own["cautious.json"]).read_bytes())

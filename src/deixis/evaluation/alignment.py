@@ -9,35 +9,44 @@ import numpy as np
 
 from deixis.core.files import Json
 from deixis.core.limits import check_captions
-from deixis.core.options import Scoring
+from deixis.core.options import Basis, Scoring
 from deixis.evaluation import analyses
 from deixis.evaluation.statistics import Auroc, Mean, Metric, Weights, among, average, f1
 from deixis.evaluation.task import Metrics, Task, accuracy, image_of
 from deixis.formats.benchmarks.items import Item, ItemT, Statement
 from deixis.formats.benchmarks.whatsup import OPTIONS, Arrangement
-from deixis.guidance import likelihood, score
+from deixis.guidance import likelihood, score, served
 from deixis.imaging.masks import box_of
 from deixis.jobs.runs.results import ItemContext, System
 from deixis.models.dual_encoder import DualEncoder
+from deixis.models.model_set import ModelSet
 
 
 def task(
-    name: str, scorings: Sequence[Scoring], dual_encoders: Sequence[str], device: str | None
+    name: str, scorings: Sequence[Scoring], dual_encoders: Sequence[str], models: ModelSet
 ) -> Task[ItemT]:
     """The unguided model both ways, then each of `scorings`, then each dual encoder."""
     plain = Scoring(alpha=0, reduce=scorings[0].reduce)
-    bases = dict.fromkeys([scorings[0].by or "caption", "caption", "yes"])
+    usual: list[Basis] = ["caption", "yes"]
+    if engine := models.served():
+        scorings = [served.scoring(own, engine) for own in scorings]
+        offered = engine.gives_likelihoods, engine.abilities.probabilities
+        usual = [basis for basis, has in zip(usual, offered, strict=True) if has]
+    bases = dict.fromkeys([scorings[0].by or "caption", *usual])
     bases.update(dict.fromkeys(scoring.basis for scoring in scorings))
     rows = {f"unguided, {basis}": replace(plain, by=basis) for basis in bases}
-    rows |= {f"{s.method}, {s.basis}": s for s in scorings if s.strength}
+    rows |= {f"{s.method}, {s.basis}": s for s in scorings if s.strength and s.by != "rating"}
     systems = [System[ItemT](row, asdict(s), partial(_score, s)) for row, s in rows.items()]
-    systems += [_dual_encoder(encoder, device) for encoder in dual_encoders]
+    systems += [_dual_encoder(encoder, models.device) for encoder in dual_encoders]
     metrics, cluster = _TASKS[name]
     return Task(systems, metrics, cluster, analyses.write)
 
 
 def _score(scoring: Scoring, context: ItemContext, item: Item) -> Json:
     texts = check_captions(item.texts)
+    if scoring.by == "rating":
+        rated = score.score(context.scorer, context.proposals, texts, (), scoring, False)
+        return {"scores": rated.scores, "regions": []}
     scoring, pair, areas, _ = score.plan(context.scorer, context.proposals, texts, (), scoring)
     sweep = [alpha for alpha in analyses.ALPHAS if alpha and scoring.equation == 3]
     alphas = list(dict.fromkeys([scoring.strength, *sweep]))

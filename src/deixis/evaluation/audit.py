@@ -8,7 +8,6 @@ import numpy as np
 from deixis.core.files import Json
 from deixis.core.limits import check_text
 from deixis.core.options import Ranking
-from deixis.core.profile import Profile
 from deixis.evaluation.locate import crg_ahead
 from deixis.evaluation.probes import Probe
 from deixis.evaluation.statistics import Auroc, Mean, Metric
@@ -17,6 +16,7 @@ from deixis.facts.rivals import same_class
 from deixis.jobs.runs.results import ItemContext, System
 from deixis.listener import locate
 from deixis.listener.audit import audit
+from deixis.models.model_set import ModelSet
 from deixis.results.listener import Soundness
 
 _FAULTS = {
@@ -27,9 +27,10 @@ _FAULTS = {
 }
 
 
-def task(profile: Profile) -> Task[Probe]:
+def task(models: ModelSet) -> Task[Probe]:
     crg = System("CRG, Eq. 2", {"method": "crg"}, _by_crg, partial(crg_ahead, 2))
-    return Task([crg, System("audit", {"profile": profile.digest}, _audit, _ahead)], metrics)
+    own = System("audit", {"profile": models.profile().digest}, _audit, _ahead)
+    return Task([crg, own] if models.gives_likelihoods() else [own], metrics)
 
 
 def _versions(context: ItemContext, item: Probe) -> dict[str, tuple[str, int]]:

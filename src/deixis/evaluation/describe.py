@@ -28,8 +28,8 @@ from deixis.language import nouns
 from deixis.language.statements import CAPTION_PROMPT, STEM
 from deixis.language.tagger import aspects_of
 from deixis.listener.landmarks import nothing
-from deixis.models.local.engine import Turn
 from deixis.models.model_set import ModelSet
+from deixis.models.protocol import Turn
 from deixis.results.speaker import Description
 from deixis.speaker import prompted, search
 from deixis.speaker.wording import leaks

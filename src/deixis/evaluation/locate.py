@@ -9,7 +9,7 @@ import numpy as np
 from deixis.core.files import Json
 from deixis.core.limits import check_text
 from deixis.core.options import Ranking
-from deixis.core.profile import Profile, Stages
+from deixis.core.profile import Stages
 from deixis.evaluation.probes import Probe
 from deixis.evaluation.statistics import CalibrationError, Mean, among
 from deixis.evaluation.task import Metrics, Outcomes, Task, accuracy
@@ -19,6 +19,7 @@ from deixis.jobs.runs.results import ItemContext, System
 from deixis.listener import evidence, fitting, landmarks, locate, paper
 from deixis.listener.evidence import Evidence, Query
 from deixis.listener.fitting import SIGNALS, Example
+from deixis.models.model_set import ModelSet
 from deixis.results.listener import Located, Verdict
 
 _DEFAULT = "default"
@@ -27,7 +28,7 @@ _KINDS = {
     "contrast": ("contrast",),
     "facts": ("facts",),
     "color": ("pixels",),
-    "the model": evidence.FULL,
+    "the model": (*evidence.FULL, "fits"),
     "place": ("lean", "order"),
     "relation": ("relation",),
     "size": ("size",),
@@ -35,9 +36,10 @@ _KINDS = {
 FOLDS = 5
 
 
-def task(profile: Profile) -> Task[Probe]:
+def task(models: ModelSet) -> Task[Probe]:
+    profile = models.profile()
     systems = [System("chance", {"method": "chance"}, _guess)]
-    for equation in (3, 2):
+    for equation in ((2,) if models.endpoint else (3, 2)) * models.gives_likelihoods():
         ranking = Ranking("crg", equation)
         run, ahead = partial(_by_crg, ranking), partial(crg_ahead, equation)
         systems.append(System(f"CRG, Eq. {equation}", vars(ranking), run, ahead))

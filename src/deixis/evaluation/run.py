@@ -36,7 +36,7 @@ def run_benchmark(
     skip: int,
     detects: bool,
 ) -> Scores:
-    runner = Runner(models, threads=False)
+    runner = Runner(models, threads=models.endpoint is not None)
     runner.messages.note(*data.notes)
     runner.messages.skip(*data.problems)
     settings = {"task": name, **models.settings()}

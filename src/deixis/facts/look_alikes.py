@@ -4,10 +4,13 @@ Patches that resemble the boxes propose places, and a crop of each place is then
 of the boxes. The thresholds suit DINOv2-small, and favour a false alarm over a miss.
 """
 
+from __future__ import annotations
+
 import math
 import statistics
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -15,7 +18,9 @@ from scipy.ndimage import gaussian_filter, maximum_filter
 
 from deixis.core.boxes import Box
 from deixis.core.regions import Region
-from deixis.models.detection.features import FeatureModel, Features
+
+if TYPE_CHECKING:
+    from deixis.models.detection.features import FeatureModel, Features
 
 MODEL = "facebook/dinov2-small"
 # Cosines: a place's patches must reach the first, and its crop the second to count as a rival. From

@@ -1,9 +1,11 @@
 """Boxes from detectors and masks from a segmenter, for when the user brings none or only some."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
@@ -11,10 +13,13 @@ from deixis.core.boxes import Box
 from deixis.core.regions import Region
 from deixis.facts import look_alikes
 from deixis.facts.look_alikes import LookAlikes
+from deixis.facts.survey import Survey
 from deixis.imaging.masks import Area
 from deixis.language import nouns, positions
-from deixis.models.detection.detectors import Detection
 from deixis.models.model_set import ModelSet
+
+if TYPE_CHECKING:
+    from deixis.models.detection.detectors import Detection
 
 COCO_DETECTOR = "facebook/detr-resnet-50"
 PHRASE_DETECTOR = "IDEA-Research/grounding-dino-base"
@@ -72,6 +77,11 @@ class Proposals:
             loss = "outside COCO's 80 classes, objects without a box are found by likeness alone;"
             self._models.has_detector(name, loss)
         return self._instances(noun)
+
+    def survey(self) -> Survey | None:
+        """A model that can search the picture itself, unless a detector was named for that."""
+        served = None if self._only else self._models.surveyor()
+        return Survey(self._image, served) if served else None
 
     def look_alikes(self, scene: Sequence[Region]) -> LookAlikes | None:
         model = self._models.features(look_alikes.MODEL)

@@ -1,7 +1,9 @@
 """Who an object's rivals are: whatever its noun could name, with a box or without one."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from deixis.core.boxes import Box, Size
 from deixis.core.errors import Refusal
@@ -9,7 +11,9 @@ from deixis.core.regions import ObjectId, Region
 from deixis.facts.proposals import SAME_OBJECT, Proposals
 from deixis.facts.visibility import is_placeable
 from deixis.language import nouns
-from deixis.models.detection.detectors import Detection
+
+if TYPE_CHECKING:
+    from deixis.models.detection.detectors import Detection
 
 # A detection is of a known object if this much of the smaller of the two lies in the other.
 _PART_OF = 0.7
@@ -38,7 +42,7 @@ def same_class(regions: Sequence[Region], target: ObjectId | None) -> list[Regio
 class Unboxed(NamedTuple):
     regions: list[Region]
     sought_by: dict[str, list[str]]
-    """For each noun, what looked for its objects: "detector", "look-alikes", both or neither."""
+    """For each noun, what looked for its objects: "detector", "look-alikes" or "model"."""
 
 
 def unboxed(regions: Sequence[Region], proposals: Proposals) -> Unboxed:
@@ -47,6 +51,9 @@ def unboxed(regions: Sequence[Region], proposals: Proposals) -> Unboxed:
     for region in regions:
         if noun := nouns.of(region):
             by_noun.setdefault(noun, []).append(region)
+    if by_noun and (survey := proposals.survey()):
+        named = {noun: named_by(noun, regions) for noun in by_noun}
+        return Unboxed(survey.unboxed(named), {noun: ["model"] for noun in by_noun})
     detected = {noun: proposals.possible_rivals(noun) for noun in by_noun}
     found: list[Region] = []
     sought_by = {noun: [] if detected[noun] is None else ["detector"] for noun in by_noun}

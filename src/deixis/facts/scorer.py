@@ -1,9 +1,11 @@
 """The views of one image, each encoded once for as long as there is room for it."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
@@ -13,11 +15,14 @@ from deixis.core.boxes import Box
 from deixis.core.outlines import Outline
 from deixis.core.regions import Region
 from deixis.facts.geometry import Floats
+from deixis.facts.survey import Survey
 from deixis.imaging import views
 from deixis.imaging.masks import Area, Mask
-from deixis.models.dual_encoder import Vectors
-from deixis.models.local.engine import Contrast, Engine, Turn, View
 from deixis.models.model_set import ModelSet
+from deixis.models.protocol import Contrast, Turn, View, VisionModel
+
+if TYPE_CHECKING:
+    from deixis.models.dual_encoder import Vectors
 
 Edit = Callable[..., Image.Image]
 """A function of `imaging.views` or `imaging.overlays`."""
@@ -62,11 +67,17 @@ class ImageScorer:
 
     @cached_property
     def _views(self) -> LRUCache[ViewRecipe, View]:
-        return LRUCache(self.engine.budget.view_bytes, lambda view: view.nbytes)
+        return LRUCache(self.engine.view_bytes, lambda view: view.nbytes)
 
     @property
-    def engine(self) -> Engine:
+    def engine(self) -> VisionModel:
         return self.models.engine()
+
+    @cached_property
+    def survey(self) -> Survey | None:
+        """For a served model that is asked about the whole picture, and not about crops."""
+        served = self.models.surveyor()
+        return Survey(self.image, served) if served else None
 
     @property
     def whole(self) -> View:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from deixis.core.regions import Region
+from deixis.facts import served_signals
 from deixis.facts.geometry import Floats
 from deixis.facts.own_pixels import OwnPixels
 from deixis.facts.scorer import ImageScorer, ViewRecipe
@@ -15,7 +16,7 @@ from deixis.facts.visibility import smallness
 from deixis.imaging import views
 from deixis.language import nouns
 from deixis.language.statements import Test
-from deixis.models.local.engine import Turn, View
+from deixis.models.protocol import Turn, View
 
 FULL = "yes", "choice", "wording"
 """The signals that need the model."""
@@ -55,12 +56,15 @@ class Signals:
     def quick(self, test: Test, indices: Sequence[int]) -> dict[str, Floats]:
         """By the dual encoder, the caption's `likeness` beyond the bare noun's, its `lead` over the
         alternatives, and how plainly the noun `shows`. And the `pixels` in the color, and how
-        `small` the box is."""
+        `small` the box is. A model that surveys the picture says instead whether it `fits`."""
+        found = {"small": np.array([smallness(self._regions[index].box) for index in indices])}
+        if survey := self._scorer.survey:
+            self._scorer.models.tell_if_cautious()
+            return found | {"fits": survey.nats(test, self._regions, indices)}
         captions = [test.caption, nouns.with_article(test.noun)]
         captions += [test.frame.replace("{}", own) for own in test.choices if test.frame]
         own, bare, *others = self.fit(captions, indices)
-        found = {"likeness": (own - bare).clip(-_MOST, _MOST), "shows": bare - _MOST}
-        found["small"] = np.array([smallness(self._regions[index].box) for index in indices])
+        found |= {"likeness": (own - bare).clip(-_MOST, _MOST), "shows": bare - _MOST}
         if others:
             found["lead"] = _odds(np.array(others), test)
         if test.colors:
@@ -70,7 +74,15 @@ class Signals:
 
     def full(self, tests: Sequence[Test], indices: Sequence[int]) -> list[dict[str, Floats]]:
         """For each test, the model's odds of `yes`, and those against the alternatives (`choice`)
-        or else how readily it finds that `wording`."""
+        or else how readily it finds that `wording`. NaN where it gave no answer."""
+        if self._scorer.survey:
+            return [{} for _ in tests]
+        if served := self._scorer.models.served():
+            measured = served_signals.measure(served, tests, self.views(indices))
+            for test, own in zip(tests, measured, strict=True):
+                own |= {"yes": own["yes"].clip(-_MOST, _MOST)} if "yes" in own else {}
+                own |= {"choice": _odds(own.pop("choices"), test)} if test.choices else {}
+            return measured
         turns = list(dict.fromkeys(turn for test in tests for turn in _turns(test)))
         rows = self._scorer.tokens(self.views(indices), turns)
         tokens = {turn: [row[number] for row in rows] for number, turn in enumerate(turns)}

@@ -37,8 +37,15 @@ class FactTable:
             self._rows[fact] = self.quickly(fact)
         return self._rows[fact]
 
+    def expect(self, facts: Iterable[Fact]) -> None:
+        """A model that surveys the picture is asked about all of these at once."""
+        if survey := self.scorer.survey:
+            survey.fill([(self.regions, self.shown, [own.test for own in facts if own.test])])
+
     def settle(self, cells: Iterable[Cell]) -> None:
         """Ask the model about those of the cells that are in doubt and that it can see."""
+        if self.scorer.survey:  # It fills whole rows, and has no more to say.
+            return self.expect(fact for fact, _ in cells)
         least, most = self.profile.doubt
         asked: dict[int, list[Fact]] = {}
         for fact, index in dict.fromkeys(cells):
@@ -60,8 +67,10 @@ class FactTable:
             ):
                 signals = self.signals.quick(test, indices) | full
                 nats = weighed(self.profile.facts[fact.kind].full, signals)
-                self._rows[fact][indices] = expit(nats)
+                # Where the model gave no answer, the fact is neither true nor ruled out.
+                self._rows[fact][indices] = expit(np.nan_to_num(nats))
                 self._settled.update((fact, index) for index in indices)
+        return None
 
     def chance(self, fact: Fact, index: int) -> float:
         """Whether one fact is true of one region."""
@@ -74,15 +83,15 @@ class FactTable:
         found = self.signals.quick(fact.test, [index])
         if is_visible(self.regions[index]):
             found |= self.signals.full([fact.test], [index])[0]
-        return {name: round(float(own[0]), 3) for name, own in found.items()}
+        return {
+            name: round(float(own[0]), 3) for name, own in found.items() if not np.isnan(own[0])
+        }
 
     @cached_property
     def shown(self) -> list[int]:
         """The regions on which anything can be seen."""
-        image = self.scorer.image
-        return [
-            n for n, r in enumerate(self.regions) if is_legible(r) and not is_blank(image, r.box)
-        ]
+        image, regions = self.scorer.image, list(enumerate(self.regions))
+        return [n for n, r in regions if is_legible(r) and not is_blank(image, r.box)]
 
     def quickly(self, fact: Fact) -> Floats:
         """Like `chances`, before the model is asked."""
@@ -90,6 +99,8 @@ class FactTable:
         if fact.test and fact.kind in self.profile.facts and self.shown:
             signals = self.signals.quick(fact.test, self.shown)
             row[self.shown] = expit(weighed(self.profile.facts[fact.kind].quick, signals))
+        if self.scorer.survey:  # It is asked whether any member of a crowd has the fact.
+            return row
         crowds = np.array([region.crowd for region in self.regions])
         any_member = 1 if fact.kind is Kind.PERSON else 1 - (1 - row) ** _MEMBERS
         return np.where(crowds, any_member, row)

@@ -9,12 +9,12 @@ from deixis.core.errors import InputError
 from deixis.core.options import Asking
 from deixis.facts.proposals import Proposals
 from deixis.facts.scorer import WHOLE, ImageScorer, ViewRecipe
-from deixis.guidance import set_of_mark, variants
+from deixis.guidance import served, set_of_mark, variants
 from deixis.guidance.variants import PLAIN, ViewPair
 from deixis.imaging import views
 from deixis.imaging.masks import Area
 from deixis.listener import grounding
-from deixis.models.local.engine import Decoding, Turn
+from deixis.models.protocol import Decoding, Turn
 from deixis.results.guidance import Answer, Phrase
 
 Stream = Callable[[str], object]
@@ -33,7 +33,9 @@ def ask(
 
     `blackout` is a blacked-out copy of the image that somebody else made.
     """
-    ranking = grounding.ranking_for(asking.method)
+    method, is_served = asking.method, scorer.models.served() is not None
+    if is_served:
+        asking = served.asking(asking, bool(areas), blackout is not None)
     if asking.method == "auto":
         # A given region is shown as a crop. One that is found from the words is shown in its scene.
         asking = replace(asking, method="crop" if areas and blackout is None else "crg")
@@ -44,9 +46,13 @@ def ask(
         pair, areas = _ready_made(scorer, blackout, asking), ()
     else:
         if not areas and asking.method != "everything":
-            phrases = grounding.ground(scorer, proposals, question, ranking)
+            phrases = grounding.ground(
+                scorer, proposals, question, grounding.ranking_for(method, scorer)
+            )
             areas = grounding.regions_of(phrases)
         pair = variants.pair(asking.method, areas, proposals)
+    if is_served and pair.against:
+        pair, asking = ViewPair(pair.shown), replace(asking, alpha=0)
 
     prompt, mentions = question, list[str]()
     if asking.method == "set-of-mark" and areas:
@@ -60,7 +66,8 @@ def ask(
     )
     text = set_of_mark.to_words(text, mentions)
     tell(text)
-    return Answer(question, text, complete, pair != PLAIN, tuple(areas), phrases, asking)
+    guided = pair != PLAIN and bool(asking.alpha)
+    return Answer(question, text, complete, guided, tuple(areas), phrases, asking)
 
 
 def _ready_made(scorer: ImageScorer, blackout: Image.Image, asking: Asking) -> ViewPair:

@@ -11,7 +11,7 @@ from deixis.facts.geometry import Floats
 from deixis.facts.scorer import ImageScorer
 from deixis.guidance.variants import ViewPair
 from deixis.language.statements import CAPTION_PROMPT
-from deixis.models.local.engine import Contrast, Turn
+from deixis.models.protocol import Contrast, Turn
 from deixis.results.guidance import Token
 
 QUESTION = 'Does this image show "{}"?'

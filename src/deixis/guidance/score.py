@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deixis.core.errors import InputError
 from deixis.core.options import Scoring
 from deixis.facts.proposals import Proposals
 from deixis.facts.scorer import WHOLE, ImageScorer, ViewRecipe
-from deixis.guidance import likelihood, variants
+from deixis.guidance import likelihood, served, variants
 from deixis.guidance.likelihood import ForcedAnswer
 from deixis.guidance.variants import PLAIN, ViewPair
 from deixis.imaging import views
@@ -39,8 +40,16 @@ def plan(
     areas: Sequence[Area],
     scoring: Scoring,
 ) -> Plan:
+    if engine := scorer.models.served():
+        scoring = served.scoring(scoring, engine)
+    elif scoring.by == "rating":
+        raise InputError("`by='rating'` is for a served model; add `endpoint`, or leave it out")
+    if scoring.by == "rating":
+        method = "crop" if scoring.method == "auto" else scoring.method
+        shown = variants.pair(method, areas, proposals).shown
+        return Plan(replace(scoring, method=method, alpha=0), ViewPair(shown), tuple(areas), None)
     # By default all men are blacked out for "a man", or the masked view would still show one.
-    ranking = None if scoring.method == "auto" else grounding.ranking_for(scoring.method)
+    ranking = None if scoring.method == "auto" else grounding.ranking_for(scoring.method, scorer)
     scoring = replace(scoring, by=scoring.basis)
     if scoring.method == "auto":
         scoring = replace(scoring, method="crop" if len(areas) == 1 else "zoom")
@@ -64,15 +73,18 @@ def score(
 ) -> Scores:
     method = scoring.method
     scoring, pair, areas, phrases = plan(scorer, proposals, texts, given, scoring)
+    if scoring.by == "rating" and (engine := scorer.models.served()):
+        rated = zip(texts, served.ratings(scorer, engine, pair, texts), strict=True)
+        return Scores(tuple(Fit(t, own, own, None, (), ()) for t, own in rated), areas, scoring)
     alphas = [scoring.strength] if scoring.equation == 3 else []
     forced = likelihood.force(scorer, pair, texts, scoring.basis, alphas)
     notes = [_note(own, areas) for own in phrases] if phrases else [None] * len(texts)
-    if not explain or not (phrases or areas):
+    if not explain or not (phrases or (areas and scorer.models.gives_likelihoods())):
         phrases = [()] * len(texts)
     elif phrases is None:
         phrases = _resting(scorer, texts, areas)
     elif method == "auto":  # The other methods ranked the candidates to find their regions.
-        ranking = grounding.ranking_for(method)
+        ranking = grounding.ranking_for(method, scorer)
         phrases = [grounding.ground(scorer, proposals, text, ranking) for text in texts]
 
     def fit(text: str, tokens: ForcedAnswer, own: tuple[Phrase, ...], note: str | None) -> Fit:

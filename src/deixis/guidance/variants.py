@@ -9,7 +9,7 @@ from deixis.facts.proposals import Proposals
 from deixis.facts.scorer import WHOLE, ImageScorer, ViewRecipe
 from deixis.imaging import overlays, views
 from deixis.imaging.masks import Area, enclosing
-from deixis.models.local.engine import Contrast, View
+from deixis.models.protocol import Contrast, View
 
 
 class ViewPair(NamedTuple):

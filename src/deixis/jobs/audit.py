@@ -40,12 +40,15 @@ def audit(
         results = Results(folder.store)
         done = sum(not results.work([AUDIT], own) for own in chosen)
         folder.note_progress(done, total, finished=False)
-        if not (items := runner.complete(folder, results, [AUDIT], chosen)):
+        with runner.within_budget(folder):
+            runner.complete(folder, results, [AUDIT], chosen)
+        items = [item for own in chosen for item in own if not results.missing([AUDIT], item)]
+        if not items and not runner.messages.stopped:
             raise InputError(f"every expression failed, as {runner.messages.failed[0]}")
         lines, scenes = _ranked(results, items), {item.scene.name: item.scene for item in items}
         folder.publish(RANKED, lines)
         folder.publish(OBJECTS, (line for own in scenes.values() for line in object_lines(own)))
-        folder.note_progress(len(scenes), total, finished=True)
+        folder.note_progress(len(scenes), total, finished=not runner.messages.stopped)
         write_report(out, f"Audit of {home.name}", audit_sheets(lines, scenes, aspects_of))
     return out
 

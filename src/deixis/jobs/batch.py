@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from deixis import __version__
-from deixis.core.errors import DetectorError, InputError
+from deixis.core.errors import DetectorError, InputError, ReplyError
 from deixis.core.files import Json
 from deixis.core.words import counted
 from deixis.formats.batch_file import BadRequest, Line, LocateLine, ids_of
 from deixis.formats.outputs import ANSWERS
 from deixis.jobs.runs.folder import RunFolder
 from deixis.jobs.runs.messages import Messages
+from deixis.jobs.runs.runner import pool_for
 from deixis.jobs.runs.store import Key, key_of
 from deixis.jobs.runs.work import Failure, Outcome, Work, attempt, drive, in_this_process
 from deixis.models.model_set import ModelSet
@@ -82,8 +83,9 @@ class Batch:
             kept = counted(earlier, "request")
             self.messages.note(f"keeping the results for {kept} from an earlier run")
         works = (Work(str(path), 1, partial(self._job, own)) for path, own in by_image.items())
-        done = drive(folder, in_this_process(self.models), works)
-        for own, (_, outcomes) in zip(by_image.values(), done, strict=True):
+        pool = (pool_for if self.models.endpoint else in_this_process)(self.models)
+        for work, outcomes in drive(folder, pool, works):
+            own = by_image[Path(work.image)]
             for (index, request, _), outcome in zip(own, outcomes, strict=True):
                 if isinstance(outcome, Failure):
                     yield index, partial(dict, ids_of(dict(request)), error=outcome.cause)
@@ -113,7 +115,7 @@ class Batch:
         for request in requests:
             if isinstance(request, LocateLine):
                 together.setdefault(repr((request.boxes, request.labels)), []).append(request)
-        with suppress(InputError, DetectorError):  # The request at fault meets it again.
+        with suppress(InputError, DetectorError, ReplyError):  # The one at fault meets it again.
             for own in together.values():
                 texts = [request.text for request in own]
                 photo.locate_all(texts, own[0].boxes, labels=own[0].labels, **self.options)

@@ -39,10 +39,8 @@ def label(
     data, models = selection.chosen, runner.models
     _check(selection, out, detect)
     speaker, spoken_by = pinned("speaker", options.speaker)
-    bare, options = data.format is Format.IMAGES, replace(options, speaker=speaker)
-    classes = {*selection.objects.classes} if bare else naming.classes_in(selection.whole.scenes)
-    nouns = naming.nouns_for(classes, given_nouns)
-    labelling = Labelling(options, selection.objects, detect, bare, selection.frame, nouns)
+    labelling = plan(selection, replace(options, speaker=speaker), given_nouns, detect)
+    nouns = labelling.nouns
     settings = {"task": "label", **models.settings(), **labelling.settings(), **spoken_by}
     settings["splits"] = selection.splits or None
     settings["detector"] = models.only_detector if detect else "none"
@@ -64,6 +62,18 @@ def label(
         _fill(folder, labelling, scenes, limit, runner)
         sheets = label_sheets(folder.read(EXPRESSIONS), {s.name: s.paths[0] for s in scenes})
         write_report(out, f"Expressions for {data.title}", sheets, KEPT)
+
+
+def plan(
+    selection: Selection,
+    options: SpeakerOptions,
+    given_nouns: Path | Mapping[str, Any] | None,
+    detect: bool,
+) -> Labelling:
+    bare = selection.chosen.format is Format.IMAGES
+    classes = {*selection.objects.classes} if bare else naming.classes_in(selection.whole.scenes)
+    nouns = naming.nouns_for(classes, given_nouns)
+    return Labelling(options, selection.objects, detect, bare, selection.frame, nouns)
 
 
 def _check(selection: Selection, out: Path, detect: bool) -> None:
@@ -120,16 +130,18 @@ def _fill(
     folder.publish(OBJECTS, (line for own in masked for line in mask_lines(own, labelling.frame)))
 
     shares, told = [labelling.share(scene) for scene in todo.values()], False
-    for outcome in runner.follow(folder, map(labelling.work, todo.values()), shares, len(done)):
-        if isinstance(outcome, Success):
-            scene = todo[outcome.about["image"]]
-            folder.extend(EXPRESSIONS, lines_of(scene, outcome.result))
-            if outcome.result["frame_assumed"] and not told:
-                told = True
-                runner.messages.note(frame_note(scene.name))
+    works = map(labelling.work, todo.values())
+    with runner.within_budget(folder):
+        for outcome in runner.follow(folder, works, shares, len(done)):
+            if isinstance(outcome, Success):
+                scene = todo[outcome.about["image"]]
+                folder.extend(EXPRESSIONS, lines_of(scene, outcome.result))
+                if outcome.result["frame_assumed"] and not told:
+                    told = True
+                    runner.messages.note(frame_note(scene.name))
     if todo:
         replaced += folder.publish(EXPRESSIONS, lines(), keep=True)
-        folder.note_progress(len(done), len(scenes), finished=True)
+        folder.note_progress(len(done), len(scenes), finished=not runner.messages.stopped)
     if replaced:
         runner.messages.note(
             f"moved {counted(replaced, 'line')} to {folder.path / REPLACED}, since the images or "

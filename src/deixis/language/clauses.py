@@ -113,6 +113,10 @@ def names_skin(words: str) -> bool:
     return any(found[1] or of_a_body(found[3]) for found in _SKIN.finditer(words))
 
 
+def names_sex(words: str) -> bool:
+    return any(word in SEX_OF for word in re.findall(r"\w+", words.lower()))
+
+
 def _clauses(words: str) -> Iterator[tuple[str, str]]:
     """Each word that opens a clause, with the words after it."""
     _, *parts = _MARKER.split(" ".join(words.lower().replace("grey", "gray").split()))

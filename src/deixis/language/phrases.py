@@ -132,3 +132,8 @@ def _is_verb(words: list[str], parts: list[str], index: int) -> bool:
         first -= 1
     following = "".join(words[index + 1 : index + 2])
     return words[first] in ("a", "an", "one") or following in ("a", "an", "the", "his", "her")
+
+
+def load_tables() -> None:
+    """The tagger reads its tables on first use, which two threads must not do at once."""
+    noun_phrases("A zzyzx is sitting next to Ann.")

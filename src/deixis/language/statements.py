@@ -84,6 +84,16 @@ class Test:
     """The caption for any of the choices, which takes the place of "{}"."""
     colors: tuple[str, ...] = ()
 
+    @property
+    def description(self) -> str:
+        """For a model that reads any words. An aspect of a user's has no caption of its own."""
+        if self.caption != nouns.with_article(self.noun) or self.answers == (self.noun,):
+            return self.caption
+        answer = " or ".join(f'"{own}"' for own in self.answers or ("yes",))
+        return (
+            f'{self.caption} for which the answer to "{self.prompt or self.question}" is {answer}'
+        )
+
 
 @dataclass(frozen=True)
 class Fact:

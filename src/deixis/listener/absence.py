@@ -3,12 +3,13 @@
 The listener's probabilities only compare boxes, so the best of them may still fit badly.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from deixis.core.regions import Region
 from deixis.facts.table import FactTable
 from deixis.facts.visibility import is_blank, is_legible
-from deixis.language import clauses, nouns, positions
+from deixis.language import clauses, nouns, positions, statements
 from deixis.language.statements import Fact, Kind
 
 _LEEWAY = 4
@@ -34,11 +35,27 @@ def facts_about(text: str, region: Region) -> list[Fact]:
     return [f for f in facts if f.kind is not Kind.NOUN or not (name and _vouches(name, f.text))]
 
 
+def as_a_whole(text: str) -> Fact:
+    return statements.as_written("thing", text)
+
+
+def all_about(text: str, regions: Iterable[Region]) -> list[Fact]:
+    """What `weakest` may ask a model that surveys the picture."""
+    named = {region.name: region for region in regions}.values()
+    return [as_a_whole(text), *(fact for own in named for fact in facts_about(text, own))]
+
+
 def weakest(table: FactTable, text: str, index: int) -> Weakest:
     region = table.regions[index]
     if is_blank(table.scorer.image, region.box):
         return Weakest(nouns.bare_noun(positions.read(text).subject) or text, 0)
     facts = [own for own in facts_about(text, region) if own.kind in table.profile.facts]
+    if table.scorer.survey and is_legible(region):
+        # It reads the text better than rules can, so the facts only name what fails.
+        worst = min(facts, key=lambda own: table.chances(own)[index], default=None)
+        named = worst and table.chances(worst)[index] < table.profile.absent
+        words = (worst.color or worst.text) if worst and named else text
+        return Weakest(words, float(table.chances(as_a_whole(text))[index]))
     if not facts or not is_legible(region):  # On a speck, nothing is seen to fail.
         return Weakest(None, 1)
     table.settle((fact, index) for fact in facts if table.chances(fact)[index] < SAFE)

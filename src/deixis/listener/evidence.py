@@ -18,11 +18,11 @@ from deixis.facts.scorer import softmax
 from deixis.facts.table import FactTable
 from deixis.language import clauses, nouns, positions, statements
 from deixis.language.statements import Kind, Test
-from deixis.listener import landmarks
+from deixis.listener import absence, landmarks
 from deixis.listener.landmarks import Finder, nothing
 
 _BY_BOXES = "lean", "order", "relation", "size"
-QUICK = "likeness", "context", "shows", "contrast", "pixels", "facts", *_BY_BOXES
+QUICK = "likeness", "context", "shows", "contrast", "pixels", "facts", "fits", *_BY_BOXES
 FULL = "wording", "yes"
 
 _CONTENDERS = 3
@@ -73,6 +73,9 @@ def gather(
     """For each text, among the table's regions. `thorough` asks the model about every box."""
     weights, everyone = table.profile.listener, list(range(len(table.regions)))
     found, tests = [], {}
+    if survey := table.scorer.survey:
+        said = (absence.all_about(query.text, table.regions) for query in queries)
+        survey.fill([(table.regions, everyone, [f.test for own in said for f in own if f.test])])
     for number, query in enumerate(queries):
         evidence, test = _quick(table, query, find)
         if test:
@@ -87,7 +90,7 @@ def gather(
         answers = table.signals.full([tests[number] for number in numbers], indices)
         for number, signals in zip(numbers, answers, strict=True):
             for name, values in signals.items():
-                found[number].signals[name][indices] = values
+                found[number].signals[name][indices] = np.nan_to_num(values)
     return found
 
 
@@ -108,7 +111,10 @@ def _quick(table: FactTable, query: Query, find: Finder) -> tuple[Evidence, Test
         signals["relation"] = fit
     # A landmark that has no box is left to the models.
     phrase = reading.rest if fit is None else reading.subject
-    if nouns.says_more(phrase, labels):
+    if table.scorer.survey:  # Such a model is given the whole text, with its words of place.
+        whole = absence.as_a_whole(query.text).test
+        signals["fits"] = table.signals.quick(whole, everyone)["fits"] if whole else signals["fits"]
+    elif nouns.says_more(phrase, labels):
         name = class_of(table)
         subject = reading.subject if nouns.says_more(reading.subject, labels) else phrase
         test = statements.whole(name, subject, phrase, clauses.colors_in(subject))

@@ -20,8 +20,10 @@ RankingFor = Callable[[str], Ranking]
 """How to rank the candidates for some words."""
 
 
-def ranking_for(method: Variant) -> RankingFor:
+def ranking_for(method: Variant, scorer: ImageScorer) -> RankingFor:
     """By contrast. That is blind to words of place, so by default they go to the full listener."""
+    if not scorer.models.gives_likelihoods():
+        return lambda _: Ranking()
     return lambda words: Ranking(
         "combined" if method == "auto" and positions.read(words).cues else "crg"
     )

@@ -1,7 +1,9 @@
 """From words to a box."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -18,8 +20,10 @@ from deixis.listener import evidence, landmarks, paper
 from deixis.listener.absence import failing, head_of, weakest
 from deixis.listener.evidence import Evidence, Query
 from deixis.listener.landmarks import Finder, nothing
-from deixis.models.trained.grounders import Grounder
 from deixis.results.listener import Candidate, Located, Verdict
+
+if TYPE_CHECKING:
+    from deixis.models.trained.grounders import Grounder
 
 # The best box is found when it is this many times as likely as the next,
 CLEAR_LEAD = 2.0

@@ -7,7 +7,7 @@ from deixis.facts.geometry import Floats
 from deixis.facts.scorer import ImageScorer
 from deixis.imaging import overlays, views
 from deixis.language.statements import CAPTION_PROMPT, STEM
-from deixis.models.local.engine import Contrast, Turn
+from deixis.models.protocol import Contrast, Turn
 
 
 def contrast(

@@ -56,7 +56,8 @@ class DualEncoder:
         for start in range(0, len(images), self._batch):
             some = list(images[start : start + self._batch])
             pixels = self._processor.image_processor(images=some, return_tensors="pt")
-            found.extend(self._vectors(self._model.get_image_features, pixels))
+            with self._lock:
+                found.extend(self._vectors(self._model.get_image_features, pixels))
         return np.array(found)
 
     def texts(self, texts: Sequence[str]) -> Vectors:

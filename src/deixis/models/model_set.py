@@ -7,18 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from deixis.core.errors import DetectorError, SegmenterError
+from deixis.core.endpoint import Endpoint
+from deixis.core.errors import DetectorError, InputError, SegmenterError
 from deixis.core.files import Json
 from deixis.core.options import DEFAULT_ENCODER
 from deixis.core.profile import Profile, profile_for
+from deixis.models.protocol import VisionModel
 from deixis.models.revisions import Identity, identify, identify_loaded
+from deixis.models.served.engine import ServedEngine
 
 if TYPE_CHECKING:  # Each imports torch, which a call with bad input should not wait for.
     from deixis.models.detection.detectors import Detector
     from deixis.models.detection.features import FeatureModel
     from deixis.models.detection.segmenter import Segmenter
     from deixis.models.dual_encoder import DualEncoder
-    from deixis.models.local.engine import Engine
     from deixis.models.trained.grounders import Grounder
     from deixis.models.trained.speakers import Speaker
 
@@ -51,11 +53,24 @@ class ModelSet:
     dtype: str | None
     encoder_name: str = DEFAULT_ENCODER
     given_profile: Profile | None = None
+    endpoint: Endpoint | None = None
+    """Where `model` is served. Without one it is loaded."""
     _loaded: dict[tuple[str, str], Any] = field(default_factory=dict, repr=False)
     _missing: set[str] = field(default_factory=set)
-    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
+    _lock: Any = field(default_factory=threading.RLock, repr=False)
     _identity: Identity | None = None
     _adopted: Any = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not (given := self.given_profile):
+            return
+        if given.requests_per == "picture" and not self.endpoint:
+            raise InputError("this `profile` was fitted to a served model; add `endpoint`")
+        if self.endpoint and self.endpoint.requests_per not in ("auto", given.requests_per):
+            raise InputError(
+                f"this `profile` was fitted to requests per {given.requests_per}; leave "
+                "`requests_per` out"
+            )
 
     @property
     def is_adopted(self) -> bool:
@@ -67,6 +82,10 @@ class ModelSet:
         if self.encoder_name != DEFAULT_ENCODER:
             own["encoder"] = Path(self.encoder_name).name
         own = {name: value for name, value in own.items() if value}
+        if served := self.served():  # Without its address, which may change between two starts.
+            answers = "probabilities" if served.abilities.probabilities else "words"
+            own |= {"served": f"per {self.profile().requests_per}, in {answers}"}
+            return {"model": self.model, "revision": served.chat.only_model, **own}
         if self.is_adopted:  # Its owner may have trained it since the last run.
             return {**identify_loaded(self._adopted).settings(), "dtype": None, **own}
         self._identity = self._identity or identify(self.model)
@@ -86,8 +105,15 @@ class ModelSet:
         if self.given_profile:
             return self.given_profile
         name = getattr(self._adopted, "name_or_path", "") if self.is_adopted else self.model
-        fitted_with = Path(self.encoder_name).name.startswith(Path(DEFAULT_ENCODER).name)
-        return self._once("profile", name if fitted_with else "", profile_for)
+        if not Path(self.encoder_name).name.startswith(Path(DEFAULT_ENCODER).name):
+            name = ""
+        if served := self.served():
+            per, able = served.chat.endpoint.requests_per, served.abilities
+            if per == "picture" or (per == "auto" and able.reads_numbers):
+                name = "cautious-per-picture"
+            elif name:
+                name = (served.chat.only_model or name) * able.probabilities
+        return self._once("profile", name, profile_for)
 
     def tell_if_cautious(self) -> None:
         """Before the model is believed about anything."""
@@ -98,12 +124,27 @@ class ModelSet:
                 "deixis calibrate, and name it with `profile`"
             )
 
-    def engine(self) -> "Engine":
+    def engine(self) -> VisionModel:
+        if served := self.served():
+            return served
         from deixis.models.local.engine import Engine
 
         return self._once(
             "model", "", lambda _: Engine.load(self._pinned(), self.device, self.dtype)
         )
+
+    def served(self) -> ServedEngine | None:
+        if not (endpoint := self.endpoint):
+            return None
+        return self._once("served", self.model, lambda name: ServedEngine(endpoint, name))
+
+    def surveyor(self) -> ServedEngine | None:
+        """The served model, if it is asked about whole pictures."""
+        return self.served() if self.profile().requests_per == "picture" else None
+
+    def gives_likelihoods(self) -> bool:
+        """Whether the model can score a given text, as the papers' methods need."""
+        return (served := self.served()) is None or served.gives_likelihoods
 
     def adopt(self, model: Any, processor: Any) -> None:
         """Use a model that the caller has loaded, where it lies and as it is."""
@@ -191,8 +232,9 @@ class ModelSet:
         )
 
     def _once(self, role: str, name: str, load: Callable[[str], T]) -> T:
-        with self._lock:
-            if (role, name) not in self._loaded:
-                self._loaded[role, name] = load(name)
-            loaded: T = self._loaded[role, name]
-            return loaded
+        if (role, name) not in self._loaded:
+            with self._lock:
+                if (role, name) not in self._loaded:
+                    self._loaded[role, name] = load(name)
+        loaded: T = self._loaded[role, name]
+        return loaded

@@ -14,7 +14,11 @@ from deixis.report.page import Sheet, SheetRow
 
 KEPT = "kept"
 SCORES = "These numbers are scores from release 0.1.0, which rank but are no probabilities."
-_WAYS = {"detector": "sought by a detector", "look-alikes": "sought by likeness"}
+_WAYS = {
+    "model": "sought by the model",
+    "detector": "sought by a detector",
+    "look-alikes": "sought by likeness",
+}
 
 
 def label_sheets(lines: Iterable[Json], paths: Mapping[str, Path]) -> Iterator[Sheet]:

@@ -65,7 +65,7 @@ class Answer(Drawable):
     complete: bool
     """False when `max_tokens` ended it."""
     guided: bool
-    """False when it is the plain model's, because alpha is 0 or no region was found."""
+    """False when it is the plain model's, as when alpha is 0 or no region was found."""
     regions: tuple[Area, ...]
     phrases: tuple[Phrase, ...]
     """Those of the question, where they gave the regions."""
@@ -166,7 +166,7 @@ class Scores(Drawable):
                     own.append(Word(last.text + text, last.evidence + drop))
                 else:
                     own.append(Word(f" {text.strip()}", drop))
-            asked = self.settings.basis == "yes"  # Its tokens are those of "Yes".
+            asked = self.settings.basis in ("yes", "rating")  # Its tokens are not the text's.
             notes.append(words(f"{fit.score:.2f} {fit.text}") if asked else own)
         return notes
 

@@ -4,7 +4,7 @@ from deixis.core.errors import Refusal
 from deixis.core.regions import Region
 from deixis.facts.visibility import TOO_SMALL, is_visible
 from deixis.language.tagger import aspects_of
-from deixis.models.local.engine import Decoding, Turn
+from deixis.models.protocol import Decoding, Turn
 from deixis.speaker.group import Group
 from deixis.speaker.heard import Said
 from deixis.speaker.wording import as_phrase

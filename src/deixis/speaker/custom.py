@@ -7,7 +7,7 @@ from deixis.facts.table import FactTable
 from deixis.facts.visibility import is_visible
 from deixis.language import nouns
 from deixis.language.statements import Fact, Kind, Slot, Test
-from deixis.models.local.engine import Turn
+from deixis.models.protocol import Turn
 from deixis.speaker.propose import answers, best_of, short_answer
 
 

@@ -10,7 +10,7 @@ from deixis.facts.scorer import ImageScorer
 from deixis.facts.table import FactTable
 from deixis.imaging.colors import is_monochrome, is_mostly_grey
 from deixis.language import nouns
-from deixis.models.local.engine import Decoding, Turn
+from deixis.models.protocol import Decoding, Turn
 from deixis.speaker import relations
 
 

@@ -10,6 +10,7 @@ from deixis.core.aspects import Aspect
 from deixis.core.boxes import Box, Size
 from deixis.core.regions import Region
 from deixis.facts.geometry import MARGIN, OUTER, Span, span_of
+from deixis.facts.look_alikes import shows_gaps
 from deixis.language.statements import Fact, Kind, Slot, by_boxes
 
 # Lengths are shares of the picture's width or height.
@@ -162,7 +163,8 @@ def _in_the_foreground(
 
     def far(rival: Region) -> bool:
         higher = box.y2 - rival.box.y2 >= 2 * MARGIN * size[1]
-        return higher and (rival.crowd or box.height >= FAR_BEHIND * rival.box.height)
+        crowd = rival.crowd and not shows_gaps(rival)
+        return higher and (crowd or box.height >= FAR_BEHIND * rival.box.height)
 
     near = [rival for rival in rivals if not far(rival)]
     if len(near) == len(rivals) or box.height < size[1] / 3 or box.y2 < 0.6 * size[1]:

@@ -1,6 +1,9 @@
 """Phrases from a model that is shown the red box, for the listener to check like any others."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -11,10 +14,12 @@ from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
 from deixis.facts.visibility import TOO_SMALL, is_visible
 from deixis.language.tagger import aspects_of
-from deixis.models.trained.speakers import Speaker
 from deixis.speaker.group import Group
 from deixis.speaker.heard import Said
 from deixis.speaker.wording import leaks
+
+if TYPE_CHECKING:
+    from deixis.models.trained.speakers import Speaker
 
 _AT_ONCE = 8
 

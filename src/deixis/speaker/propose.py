@@ -14,7 +14,7 @@ from deixis.imaging.colors import COLORS
 from deixis.language import clauses, nouns, statements
 from deixis.language.lexicon import MATERIALS, VAGUE
 from deixis.language.statements import Fact, Kind
-from deixis.models.local.engine import Decoding, Turn
+from deixis.models.protocol import Decoding, Turn
 from deixis.speaker.relations import may_have
 from deixis.speaker.wording import leaks
 

@@ -1,8 +1,11 @@
 """The speaker: for each object, expressions that are true of it and of no other."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from deixis.core.aspects import Aspect, Aspects
 from deixis.core.errors import Refusal
@@ -12,14 +15,16 @@ from deixis.facts.rivals import named_by
 from deixis.facts.scorer import ImageScorer
 from deixis.facts.visibility import A_CROWD, BLANK, TOO_SMALL, is_blank, is_placeable, is_visible
 from deixis.language import nouns
-from deixis.language.statements import Kind
+from deixis.language.statements import Fact, Kind
 from deixis.listener.landmarks import Finder, nothing
-from deixis.models.trained.speakers import Speaker
 from deixis.results.speaker import Declined, Description, Expression
-from deixis.speaker import beams, heard, owners, prompted, verify
+from deixis.speaker import beams, heard, owners, prompted, suggest, verify
 from deixis.speaker.choose import Chooser, Claim
 from deixis.speaker.group import Group, groups, listed, with_nouns
 from deixis.speaker.heard import Outcome
+
+if TYPE_CHECKING:
+    from deixis.models.trained.speakers import Speaker
 
 
 def describe(
@@ -107,12 +112,24 @@ class _ByFacts:
             return options.draw(f"{target.id} {target.box}")
         return [options.by] if options.by else []
 
+    def _wanted(self, groups: Sequence[Group]) -> list[str] | None:
+        targets = (target for group in groups for target in group.targets)
+        return sorted({a for target in targets for own in self._sets(target) for a in own}) or None
+
     def _verified(self, group: Group) -> dict[Region, list[Claim]]:
-        wanted = sorted({a for target in group.targets for own in self._sets(target) for a in own})
-        return verify.claims(group, group.targets, wanted or None, self._options)
+        wanted = self._wanted([group])
+        return verify.claims(group, group.targets, wanted, self._options, self._suggested)
+
+    @cached_property
+    def _suggested(self) -> dict[Region, list[Fact]] | None:
+        if not (survey := self._scorer.survey):
+            return None
+        wanted = self._wanted(self._groups)
+        return suggest.suggest(survey, self._groups, wanted, self._options.class_names)
 
     def _by_owner(self, group: Group, target: Region) -> list[Claim]:
-        if nouns.is_person(group.noun) or not group.rivals(target):
+        # A model that surveys the picture names owners among its other facts.
+        if nouns.is_person(group.noun) or not group.rivals(target) or self._scorer.survey:
             return []
         people = self._boxed_people
         if not people and (nouns.is_worn(group.noun) or nouns.is_body_part(group.noun)):

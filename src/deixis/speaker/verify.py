@@ -1,7 +1,7 @@
 """The facts that are true of a group's targets, each tested on the rivals too."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -33,16 +33,31 @@ _NEUTRAL = {"black", "white", "gray", "silver"}
 
 
 def claims(
-    group: Group, targets: Sequence[Region], wanted: Sequence[str] | None, options: SpeakerOptions
+    group: Group,
+    targets: Sequence[Region],
+    wanted: Sequence[str] | None,
+    options: SpeakerOptions,
+    suggested: Mapping[Region, Sequence[Fact]] | None = None,
 ) -> dict[Region, list[Claim]]:
-    """`wanted` are the aspects that are asked for. None asks for whatever rules a rival out."""
+    """`wanted` are the aspects that are asked for. None asks for whatever rules a rival out.
+
+    `suggested` are the facts of a model that surveys the picture. Others are asked crop by crop.
+    """
     found: dict[Region, list[Claim]] = {target: [] for target in targets}
     if wanted is not None and {*wanted} == {Aspect.LOCATION}:  # It runs no model.
         return found
     table, areas = group.table, np.array([np.inf if m.crowd else m.box.area for m in group.members])
     shown = [n for n in table.shown if group.members[n] in found]
-    asked = shown if wanted else propose.promising(table, group.subject, shown)
-    cells = list(dict.fromkeys(_proposals(group, shown, asked, wanted, options)))
+    if suggested is None:
+        asked = shown if wanted else propose.promising(table, group.subject, shown)
+        cells = list(_by_crops(group, shown, asked, wanted, options))
+    else:
+        asked, cells = shown, [(f, n) for n in shown for f in suggested.get(group.members[n], ())]
+    for aspect in options.custom:
+        if aspect.name in (wanted or ()) or (wanted is None and len(group.members) > 1):
+            own = custom.propose(aspect, table, group.noun, shown)
+            cells += [(fact, index) for index, fact in own.items()]
+    cells = list(dict.fromkeys(cells))
     if wanted is None and len(group.members) > 1:
         # What is said of every member tells none apart, and is not worth the model's time.
         counts = Counter(fact for fact, _ in cells if not fact.fills(Slot.NOUN))
@@ -96,7 +111,7 @@ def _no_color(group: Group) -> Refusal | None:
     return None
 
 
-def _proposals(
+def _by_crops(
     group: Group,
     shown: Sequence[int],
     asked: Sequence[int],
@@ -115,10 +130,6 @@ def _proposals(
         if nouns.is_person(group.noun) and (wanted is None or Aspect.ACTION in wanted):
             facts += propose.held(group.members[index], group.scene)
         yield from ((fact, index) for fact in facts)
-    for aspect in options.custom:
-        if wanted is None or aspect.name in wanted:
-            own = custom.propose(aspect, table, group.noun, shown)
-            yield from ((fact, index) for index, fact in own.items())
 
 
 def _is_barred(group: Group, fact: Fact) -> bool:

@@ -16,9 +16,9 @@ from deixis.imaging.red_box import RedBox
 from deixis.models.hardware import Budget, pick_dtype
 from deixis.models.loading import loading, pretrained, weights
 from deixis.models.local.backbone import Backbone, View
-from deixis.models.local.chat import Turn
 from deixis.models.local.engine import Engine
 from deixis.models.local.scoring import log_likelihood
+from deixis.models.protocol import Turn
 from deixis.models.trained.metadata import metadata
 from deixis.models.trained.speakers import ChatSpeaker
 from deixis.training.examples import Example, Painter

@@ -15,7 +15,14 @@ from starlette.exceptions import HTTPException
 
 from deixis import __version__
 from deixis.core.aspects import names_with
-from deixis.core.errors import DeixisError, ModelError, TooLargeError, cause
+from deixis.core.errors import (
+    DeixisError,
+    ModelError,
+    NotOfferedError,
+    ReplyError,
+    TooLargeError,
+    cause,
+)
 from deixis.web import model_routes, review_routes
 from deixis.web.guard import Guard
 from deixis.web.model_routes import JsonResponse, Upload
@@ -89,6 +96,13 @@ async def _explained(_: Request, error: Exception) -> Response:
                 {"error": "the body is not JSON with Content-Type: application/json"}, 422
             )
         return JsonResponse({"error": f"{place or 'body':.80}: {fault['msg']}"}, 422)
-    kinds = {TooLargeError: 413, ModelError: 503, DeixisError: 422, ConnectionError: 499}
+    kinds = {
+        TooLargeError: 413,
+        NotOfferedError: 422,
+        ModelError: 503,
+        ReplyError: 502,
+        DeixisError: 422,
+        ConnectionError: 499,
+    }
     status = next((code for kind, code in kinds.items() if isinstance(error, kind)), 500)
     return JsonResponse({"error": cause(error)}, status)

@@ -79,7 +79,7 @@ def alignment(
     from deixis.evaluation.alignment import task
 
     evaluation.run(
-        name, models, data, lambda _: task(name, scorings, dual_encoders or (), models.device)
+        name, models, data, lambda _: task(name, scorings, dual_encoders or (), models.model_set)
     )
 
 
@@ -145,7 +145,8 @@ def vipbench(
         typer.Option(
             metavar="URL",
             help="An OpenAI-compatible endpoint that grades the answers, such as "
-            "http://127.0.0.1:8000/v1. Its key is read from DEIXIS_JUDGE_KEY.",
+            "http://127.0.0.1:8000/v1. Its key is DEIXIS_JUDGE_KEY, or else DEIXIS_API_KEY "
+            "unless that is another --endpoint's.",
         ),
     ] = None,
     judge_model: Annotated[str | None, typer.Option(help="The model's name there.")] = None,
@@ -166,7 +167,8 @@ def vipbench(
     from deixis.evaluation import vipbench as bench
     from deixis.evaluation.judge import Judge
 
-    grader = Judge(judge, judge_model) if judge and judge_model else None
+    at = models.model_set.endpoint
+    grader = Judge(judge, judge_model, at.url if at else None) if judge and judge_model else None
     answerers = bench.answering(askings)
     if predictions:
         answerers = [bench.predicted(predictions.name, answers or {})]

@@ -1,6 +1,5 @@
 """`deixis eval locate`, `describe` and `audit`: Deixis's own jobs, on a referring dataset."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -40,7 +39,7 @@ def locate(
     if detect:
         evaluation.run(name, models, data, lambda _: reranking.task([Ranking()], head_noun=True))
     else:
-        task = locate.task(models.model_set().profile())
+        task = locate.task(models.model_set)
         evaluation.run(name, models, probes.probed(data), lambda _: task, detects=False)
 
 
@@ -62,7 +61,7 @@ def grounder(
     from deixis.evaluation.grounder import task
 
     models = Models(model, device=device)
-    trained = models.model_set().grounder(model)
+    trained = models.model_set.grounder(model)
     evaluation.run("grounder", models, data, lambda _: task(trained), detects=False)
 
 
@@ -80,7 +79,7 @@ def audit(
     data = read_among_objects(dataset, evaluation.images, names_in(splits))
     from deixis.evaluation import audit, probes
 
-    task = audit.task(models.model_set().profile())
+    task = audit.task(models.model_set)
     evaluation.run("audit", models, probes.probed(data), lambda _: task, detects=False)
 
 
@@ -110,9 +109,13 @@ def describe(
     data = read_targets(dataset, evaluation.images, names_in(splits))
     from deixis.evaluation import describe
 
-    judge = replace(models, model=round_trip).model_set() if round_trip else None
+    judge = (
+        Models(round_trip, device=models.device, dtype=models.dtype).model_set
+        if round_trip
+        else None
+    )
     speaker, spoken_by = pinned("speaker", speaker)
-    spoken_by |= {"profile": models.model_set().profile().digest}
+    spoken_by |= {"profile": models.model_set.profile().digest}
     speaker_options = SpeakerOptions(
         class_names=class_names, min_confidence=min_confidence, speaker=speaker
     )

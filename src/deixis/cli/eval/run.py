@@ -51,7 +51,7 @@ class Evaluation:
             name,
             data,
             make_task,
-            models.model_set(),
+            models.model_set,
             out=self.out,
             limit=self.limit,
             skip=self.skip,

@@ -20,6 +20,8 @@ class Messages:
     """Records of the input that could not be used."""
     failed: list[str] = field(default_factory=list)
     """Images or items whose work failed."""
+    stopped: bool = False
+    """The requests that were allowed ran out before the work did."""
 
     def note(self, *texts: str) -> None:
         self._add("note", self.notes, texts)

@@ -14,8 +14,13 @@ _SECONDS_BETWEEN_LINES = 5
 
 
 @contextmanager
-def progress(images: int, work: int, wanted: bool) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call after each image, with that image's share of `work`."""
+def progress(
+    images: int, work: int, wanted: bool, usage: object = None
+) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call after each image, with that image's share of `work`.
+
+    `usage` is shown too, as it then stands.
+    """
     with warnings.catch_warnings(action="ignore"):  # Without widgets, a notebook gets a text bar.
         from tqdm.auto import tqdm
 
@@ -31,6 +36,7 @@ def progress(images: int, work: int, wanted: bool) -> Iterator[Callable[[int], N
             status = f"{count}/{images} images"
             if done:
                 status += f", {timedelta(seconds=round((now - started) * (work / done - 1)))} left"
+            status += f"; {usage}" if usage else ""
             bar.set_description_str(status, refresh=False)
             bar.update(share)
             due = count in (1, images) or now - told >= _SECONDS_BETWEEN_LINES

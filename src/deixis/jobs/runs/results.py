@@ -1,5 +1,7 @@
 """Every system's result for every item of a benchmark or an audit."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -7,10 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path, PureWindowsPath
-from typing import Any, Generic, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from deixis import __version__
-from deixis.core.errors import InputError
+from deixis.core.errors import InputError, ReplyError
 from deixis.core.files import Json
 from deixis.core.regions import Region
 from deixis.facts.proposals import Proposals
@@ -20,7 +22,9 @@ from deixis.formats.scenes import OpenScene, Scene
 from deixis.jobs.runs.store import Key, Store, key_of
 from deixis.jobs.runs.work import Failure, Outcome, Work, attempt
 from deixis.models.model_set import ModelSet
-from deixis.models.trained.speakers import Speaker
+
+if TYPE_CHECKING:
+    from deixis.models.trained.speakers import Speaker
 
 
 class ItemContext(NamedTuple):
@@ -76,7 +80,7 @@ def _collect(todo: list[tuple[ItemT, list[System[ItemT]]]], models: ModelSet) ->
         context = ItemContext(*shared, opened.regions, models.speaker)
         if system.ahead and system not in prepared:
             prepared.append(system)
-            with suppress(InputError):  # `run` meets it again, at the item at fault.
+            with suppress(InputError, ReplyError):  # `run` meets it again, at the item at fault.
                 system.ahead(context, [other for other, own in todo if system in own])
         return system.run(context, item)
 

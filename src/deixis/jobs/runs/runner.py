@@ -1,11 +1,12 @@
 """Doing a run's missing work, here or on a cluster, and telling of its progress and failures."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from deixis.core.errors import InputError
+from deixis.core.errors import BudgetSpentError, InputError
 from deixis.core.options import check_at_least
 from deixis.core.words import counted
 from deixis.formats.benchmarks.items import ItemT
@@ -17,6 +18,9 @@ from deixis.models.model_set import ModelSet
 
 if TYPE_CHECKING:
     from deixis.jobs.runs.results import Results, System
+
+_REQUESTS_A_PICTURE = 8
+_GOES_ON = "the same command goes on"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Runner:
         check_at_least("workers", self.workers, 1)
         if self.workers and self.scheduler:
             raise InputError("`workers` starts a cluster and `scheduler` joins one; give only one")
+        if self.on_a_cluster and self.models.endpoint:
+            raise InputError(
+                "a served model needs no `workers` and no `scheduler`; raise `concurrency` instead"
+            )
         if self.on_a_cluster and self.models.is_adopted:
             raise InputError(
                 "a model that is already loaded cannot go to `workers` or a `scheduler`; save it, "
@@ -50,11 +58,13 @@ class Runner:
         if earlier:
             images = counted(earlier, "image")
             self.messages.note(f"keeping the results for {images} from an earlier run")
+        served = self.models.served()
+        usage = served and served.chat.usage
         try:
             with (
                 self.messages.keeping_warnings(),
                 self._pool() as pool,
-                progress(len(shares), sum(shares), self.progress) as advance,
+                progress(len(shares), sum(shares), self.progress, usage) as advance,
             ):
                 for work, outcomes in drive(folder, pool, works):
                     for own in outcomes:
@@ -63,8 +73,20 @@ class Runner:
                         yield own
                     advance(work.share)
         except KeyboardInterrupt:
-            tell("stopped", f"the finished images are in {folder.path}; the same command goes on")
+            tell("stopped", f"the finished images are in {folder.path}; {_GOES_ON}")
             raise
+        finally:
+            if usage and shares:
+                self.messages.note(f"sent {usage}")
+
+    @contextmanager
+    def within_budget(self, folder: RunFolder) -> Iterator[None]:
+        """For a job whose results are of use before they are complete."""
+        try:
+            yield
+        except BudgetSpentError as error:
+            self.messages.stopped = True
+            self.messages.note(f"{error}, so the run in {folder.path} is unfinished; {_GOES_ON}")
 
     def complete(
         self,
@@ -84,8 +106,17 @@ class Runner:
             from deixis.jobs.runs.cluster import on_dask
 
             return on_dask(self.models.names(), self.workers, self.scheduler)
+        return nullcontext(pool_for(self.models) if self.threads else in_this_process(self.models))
+
+
+def pool_for(models: ModelSet) -> Pool:
+    if endpoint := models.endpoint:
+        # A small budget is better spent on finishing a few pictures than on beginning many.
+        count = min(
+            endpoint.concurrency, (endpoint.max_requests or sys.maxsize) // _REQUESTS_A_PICTURE
+        )
+    else:
         from deixis.models.hardware import images_at_once
 
-        count = images_at_once(self.models.device) if self.threads else 1
-        pool = on_threads(self.models, count) if count > 1 else in_this_process(self.models)
-        return nullcontext(pool)
+        count = images_at_once(models.device)
+    return on_threads(models, count) if count > 1 else in_this_process(models)

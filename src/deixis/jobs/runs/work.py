@@ -1,5 +1,6 @@
 """The unit of every run: one image's missing results, worked out here or on a worker."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from deixis.core.errors import ModelError, cause
 from deixis.core.files import Json
+from deixis.core.stopping import abandoned
 from deixis.jobs.runs.folder import RunFolder
 from deixis.jobs.runs.store import Key
 
@@ -51,21 +53,35 @@ def in_this_process(models: "ModelSet") -> Pool:
 
 
 def on_threads(models: "ModelSet", count: int) -> Pool:
-    """Several images at once. They share the model's batches, and are decoded while it is busy."""
+    """Several images at once. They share the model's batches, or wait for its server together.
+
+    An error that ends the run is raised once the images that were under way have finished.
+    """
 
     def pool(works: Iterable[Work]) -> Iterator[tuple[Work, Iterable[Outcome]]]:
-        waiting = iter(works)
-        # The first goes alone, since it loads the models and the tagger's tables.
-        yield from in_this_process(models)(islice(waiting, 1))
-        with ThreadPoolExecutor(count) as threads:
-            running: dict[Future[list[Outcome]], Work] = {}
-            while True:
-                for work in islice(waiting, count - len(running)):
-                    running[threads.submit(work.outcomes, models)] = work
-                if not running:
-                    return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield running.pop(future), future.result()
+        waiting, left = iter(works), threading.Event()
+        running: dict[Future[list[Outcome]], Work] = {}
+        errors: list[BaseException] = []
+        from deixis.language.phrases import load_tables
+
+        load_tables()
+        with ThreadPoolExecutor(count, initializer=abandoned.set, initargs=(left,)) as threads:
+            try:
+                while True:
+                    for work in () if errors else islice(waiting, count - len(running)):
+                        running[threads.submit(work.outcomes, models)] = work
+                    if not running:
+                        break
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        work = running.pop(future)
+                        if error := future.exception():
+                            errors.append(error)
+                        else:
+                            yield work, future.result()
+            finally:
+                left.set()
+        if errors:
+            raise errors[0]
 
     return pool
 

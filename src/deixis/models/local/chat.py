@@ -4,7 +4,6 @@ import copy
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import Any
 
@@ -12,23 +11,12 @@ from PIL import Image
 
 from deixis.core.errors import ModelError
 from deixis.imaging import views
+from deixis.models.protocol import Turn
 
 _PROMPT, _ANSWER = "DEIXISPROMPT", "DEIXISANSWER"
 _SLOTS = re.compile(f"{_PROMPT}|{_ANSWER}")
 _TILING_SWITCHES = ("do_image_splitting", "crop_to_patches")
 _CLASS_TOKENS = {"clip_vision_model": 1, "siglip_vision_model": 0}
-
-
-@dataclass(frozen=True)
-class Turn:
-    """A prompt about a picture, and an answer that begins with `stem` and goes on with `text`.
-
-    Only `text` is scored. Generation continues after `stem`.
-    """
-
-    prompt: str
-    stem: str = ""
-    text: str = ""
 
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:

@@ -2,23 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 
 from deixis.models.local.backbone import View
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """`view`, pushed away from what the model says about `against` with strength `alpha`.
-
-    Either may be several views, whose logits are averaged.
-    """
-
-    view: View | tuple[View, ...]
-    against: View | tuple[View, ...]
-    alpha: float = 1.0
+from deixis.models.protocol import Contrast
 
 
 def views_of(source: View | Contrast) -> list[View]:

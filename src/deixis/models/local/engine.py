@@ -22,14 +22,12 @@ from deixis.models.loading import in_four_bits, loading, pretrained, spare_odd_l
 from deixis.models.local.backbone import Backbone, View
 from deixis.models.local.beams import beam_search
 from deixis.models.local.call_queue import CallQueue
-from deixis.models.local.chat import Turn
-from deixis.models.local.contrast import Contrast, views_of
-from deixis.models.local.generation import Decoding, generate
+from deixis.models.local.contrast import views_of
+from deixis.models.local.generation import generate
 from deixis.models.local.packing import can_pack, mixed, widened
 from deixis.models.local.scoring import score
 from deixis.models.memory import empty_cache, shortage
-
-__all__ = ["Contrast", "Decoding", "Engine", "Turn", "View"]
+from deixis.models.protocol import Contrast, Decoding, Turn
 
 T = TypeVar("T")
 _FEWEST_TOKENS = 32
@@ -83,6 +81,10 @@ class Engine:
     @property
     def budget(self) -> Budget:
         return self._backbone.budget
+
+    @property
+    def view_bytes(self) -> int:
+        return self.budget.view_bytes
 
     def encode(self, images: Sequence[Image.Image], detail: bool = False) -> list[View]:
         """Run RGB pictures through the vision tower: one tile each, or as many as it takes."""

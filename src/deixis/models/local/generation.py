@@ -7,19 +7,8 @@ import torch
 
 from deixis.models.local.backbone import Backbone, View
 from deixis.models.local.batches import batches
-from deixis.models.local.contrast import Contrast, distribution, views_of
-
-
-@dataclass(frozen=True)
-class Decoding:
-    max_tokens: int = 32
-    temperature: float = 0.0
-    """0 is greedy."""
-    cutoff: float = 0.0
-    """The plausibility cut-off of `guide`."""
-    seed: int = 0
-    stop: str = ""
-    """Characters that end an answer, and are left out of it."""
+from deixis.models.local.contrast import distribution, views_of
+from deixis.models.protocol import Contrast, Decoding
 
 
 @dataclass(eq=False)

@@ -8,8 +8,9 @@ import torch
 from deixis.models.local.backbone import Backbone, Rows, View
 from deixis.models.local.batches import batches
 from deixis.models.local.chat import shared_length
-from deixis.models.local.contrast import Contrast, distribution, views_of
+from deixis.models.local.contrast import distribution, views_of
 from deixis.models.local.trie import Trie
+from deixis.models.protocol import Contrast
 
 Tail = tuple[list[int], list[int]]
 

@@ -12,7 +12,8 @@ from deixis.core.stopping import stop_if_abandoned
 from deixis.imaging.red_box import RedBox
 from deixis.models.hardware import pick_device, tell_placement
 from deixis.models.loading import loading, pretrained, weights
-from deixis.models.local.engine import Decoding, Engine, Turn
+from deixis.models.local.engine import Engine
+from deixis.models.protocol import Decoding, Turn
 from deixis.models.trained.metadata import read_style
 
 MAX_TOKENS = 24
