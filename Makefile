@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FLOORS ?= build/floors
 
-.PHONY: demo test floors install lint
+.PHONY: demo test floors servers install lint
 
 demo: install
 	$(BIN)/deixis demo
@@ -16,6 +16,10 @@ floors:
 	$(FLOORS)/bin/python tests/floors.py > $(FLOORS)/constraints.txt
 	$(FLOORS)/bin/pip install --constraint $(FLOORS)/constraints.txt -e '.[dev]'
 	$(FLOORS)/bin/python -m pytest -m "not weights"
+
+# Real servers on 127.0.0.1, against the local engine. It needs llama-server on PATH.
+servers: install
+	$(BIN)/python benchmarks/servers.py
 
 lint: install
 	$(BIN)/ruff check .

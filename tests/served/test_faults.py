@@ -2,6 +2,7 @@
 
 import json
 import socket
+import threading
 import time
 from pathlib import Path
 
@@ -186,7 +187,13 @@ def test_max_requests_stops_cleanly(label, mock, cups, run):
 
 def test_requests_run_side_by_side_up_to_the_limit(label, mock, cups):
     cups(8)
-    mock.delay = 0.3
+    meetings = {kind: threading.Barrier(4, timeout=20) for kind in ("search", "propose", "verify")}
+
+    def wait_for_three_others(seen):
+        if seen.kind in meetings:
+            meetings[seen.kind].wait()
+
+    mock.instead = wait_for_three_others
     assert (label("--concurrency", "4").status, mock.most_running) == (0, 4)
 
 

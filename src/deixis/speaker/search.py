@@ -87,6 +87,8 @@ class _ByFacts:
         self._scorer, self._scene, self._groups = scorer, scene, found
         self._options, self._around = options, around
         self._claims = cache(self._verified)
+        # In Python 3.11 a cached_property would make all pictures wait for one server's reply.
+        self._suggested = cache(self._suggest)
 
     def outcomes(self, group: Group) -> Iterator[tuple[Region, Outcome]]:
         options = self._options
@@ -118,10 +120,9 @@ class _ByFacts:
 
     def _verified(self, group: Group) -> dict[Region, list[Claim]]:
         wanted = self._wanted([group])
-        return verify.claims(group, group.targets, wanted, self._options, self._suggested)
+        return verify.claims(group, group.targets, wanted, self._options, self._suggested())
 
-    @cached_property
-    def _suggested(self) -> dict[Region, list[Fact]] | None:
+    def _suggest(self) -> dict[Region, list[Fact]] | None:
         if not (survey := self._scorer.survey):
             return None
         wanted = self._wanted(self._groups)
