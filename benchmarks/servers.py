@@ -3,7 +3,8 @@
     make servers
 
 It needs `llama-server` on PATH, and converts the default model for it once. Both servers listen on
-127.0.0.1. It fails if llama-server and the local engine agree less than `AGREEMENT`.
+127.0.0.1. It fails unless llama-server describes the same objects as the local engine, and keeps
+`AGREEMENT` of its expressions.
 """
 
 import argparse
@@ -26,8 +27,9 @@ from huggingface_hub import snapshot_download
 from deixis import Deixis, Run
 from deixis.core.options import DEFAULT_MODEL
 
-AGREEMENT = 0.8
-"""Of the expressions that either keeps, the share that both keep."""
+AGREEMENT = 0.75
+"""Of the local engine's expressions, the share to keep word for word. Proposals differ in wording,
+since a server does not go on from a given stem."""
 EXAMPLES = Path(str(files("deixis") / "examples"))
 PLAYERS = [[55, 203, 338, 778], [265, 175, 845, 780], [793, 196, 1110, 787]]
 NAME = Path(DEFAULT_MODEL).name
@@ -50,7 +52,7 @@ def converted(work: Path) -> tuple[Path, Path]:
     path.write_text(json.dumps(settings | {"size": {"longest_edge": 512}}))  # One tile a picture.
     converter = next(work.glob("*/vendor/llama.cpp/convert_hf_to_gguf.py"))
     for out, more in ((model, []), (tower, ["--mmproj"])):
-        command = [sys.executable, converter, copy, "--outtype", "bf16", "--outfile", out, *more]
+        command = [sys.executable, converter, copy, "--outtype", "f32", "--outfile", out, *more]
         subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": str(work / "site")})
     return model, tower
 
@@ -83,8 +85,9 @@ def tried(name: str, deixis: Deixis, work: Path, local: Run | None = None) -> tu
     run, photo = deixis.label(EXAMPLES, work / name), deixis.look(EXAMPLES / "soccer.jpg")
     assert not run.failures, run.failures
     ours, theirs = kept(run), kept(local or run)
-    share = len(ours & theirs) / len(ours | theirs)
-    print(f"{name}: {run.summary}; {len(ours & theirs)} of {len(ours | theirs)} agree", *run.notes)
+    same_objects = {own[:2] for own in ours} == {own[:2] for own in theirs}
+    share = same_objects * len(ours & theirs) / len(theirs)
+    print(f"{name}: {run.summary}; {len(ours & theirs)} of {len(theirs)} agree", *run.notes)
     print("  only here:", sorted(ours - theirs), "\n  only locally:", sorted(theirs - ours))
     found = photo.locate("the player in blue", PLAYERS, labels=["person"] * 3)
     answer = photo.ask("What color is the shirt?", PLAYERS[0], max_tokens=12)
@@ -105,7 +108,8 @@ def main() -> None:
     shutil.rmtree(work / "answers", ignore_errors=True)
     model, tower = converted(work)
     local, _ = tried("local", Deixis(), work)
-    with serving(work, "llama-server", "-m", model, "--mmproj", tower, "--parallel", 1) as url:
+    options = "--parallel", 1, "--flash-attn", "off"  # On a CPU, both are faster so.
+    with serving(work, "llama-server", "-m", model, "--mmproj", tower, *options) as url:
         _, share = tried("llama", Deixis(model.name, endpoint=url, concurrency=1), work, local)
     served = str((work / NAME).resolve())
     with serving(work, Path(sys.executable).with_name("transformers"), "serve", served) as url:

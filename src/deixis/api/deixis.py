@@ -12,7 +12,7 @@ from deixis.core.aspects import names_with, parse_aspects
 from deixis.core.endpoint import CONCURRENCY, TIMEOUT, RequestsPer, endpoint_of
 from deixis.core.errors import InputError
 from deixis.core.options import DEFAULT_ENCODER, DEFAULT_MODEL, DEFAULT_SEGMENTER, check_at_least
-from deixis.core.speaker_options import SpeakerOptions, parse_weights
+from deixis.core.speaker_options import SpeakerOptions, parse_targets, parse_weights
 from deixis.core.words import names_in
 from deixis.formats.aspect_file import read_aspects
 from deixis.formats.outputs import EXPRESSIONS, RANKED
@@ -149,6 +149,8 @@ class Deixis:
         out: PathLike,
         *,
         by: Names = None,
+        targets: Names = None,
+        masks: bool = False,
         detect: bool = True,
         limit: int | None = None,
         nouns: PathLike | Mapping[str, Any] | None = None,
@@ -183,6 +185,9 @@ class Deixis:
             out: The folder for the results.
             by: Aspects that every expression uses, such as "color,location". By default an
                 expression has the fewest facts, of any kind, that single its object out.
+            targets: What expressions are about: "one" object (the default), "several", "none",
+                or more of these, as in "one,several,none".
+            masks: Make a mask for each object that has none.
             detect: Look for rivals that have no box.
             limit: Label only the first so many pictures that have boxes.
             nouns: How classes are spoken, as a TOML file or as `{"RBC": "red blood cell"}`.
@@ -224,6 +229,7 @@ class Deixis:
             beams=beams,
             class_names=class_names,
             min_confidence=min_confidence,
+            targets=parse_targets(targets),
             speaker=self._speaker if speaker is None else str(speaker),
         )
         runner = Runner(self._models, workers, scheduler, progress)
@@ -235,7 +241,7 @@ class Deixis:
         from deixis.jobs.label import label
 
         named = nouns if isinstance(nouns, Mapping) else optional_path(nouns)
-        label(selection, Path(out), options, named, detect, limit, runner)
+        label(selection, Path(out), options, named, detect, masks, limit, runner)
         return Run(Path(out, EXPRESSIONS), runner.messages)
 
     def estimate(
@@ -243,6 +249,7 @@ class Deixis:
         dataset: PathLike | Dataset,
         *,
         by: Names = None,
+        targets: Names = None,
         sample: int | None = None,
         detect: bool = True,
         limit: int | None = None,
@@ -251,7 +258,7 @@ class Deixis:
         """Estimate what `label` would send to an endpoint, as `--dry-run` does. It sends nothing.
 
         Args:
-            dataset, by, sample, detect, limit, nouns: As for `label`.
+            dataset, by, targets, sample, detect, limit, nouns: As for `label`.
 
         Returns:
             The requests and tokens `per_picture`, for a strong model, and `per_box`.
@@ -267,7 +274,8 @@ class Deixis:
         from deixis.jobs.label import plan
 
         named = nouns if isinstance(nouns, Mapping) else optional_path(nouns)
-        labelling = plan(selection, SpeakerOptions(aspects, self._custom, sample), named, detect)
+        options = SpeakerOptions(aspects, self._custom, sample, targets=parse_targets(targets))
+        labelling = plan(selection, options, named, detect)
         return estimate(selection.chosen.scenes[:limit], labelling)
 
     def audit(

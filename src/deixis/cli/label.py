@@ -43,6 +43,17 @@ def label(
     ] = None,
     nouns: options.NounFile = None,
     by: options.By = None,
+    targets: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KINDS",
+            help="What expressions are about, joined by commas: one object, several, or none (hard "
+            "negatives). The last two go to sets.jsonl. [default: one]",
+        ),
+    ] = None,
+    masks: Annotated[
+        bool, typer.Option("--masks", help="Make a mask for each object that has none.")
+    ] = False,
     aspect_file: options.AspectFile = None,
     sample: Annotated[
         int | None, typer.Option(min=1, help="Draw N sets of aspects at random for each object.")
@@ -75,7 +86,9 @@ def label(
     deixis = models.deixis(aspect_file, speaker)
     if dry_run:
         data = read_dataset(dataset, **vars(reading))
-        found = deixis.estimate(data, by=by, sample=sample, detect=detect, limit=limit, nouns=nouns)
+        found = deixis.estimate(
+            data, by=by, targets=targets, sample=sample, detect=detect, limit=limit, nouns=nouns
+        )
         return show_json(found.to_dict()) if as_json else show_piece(f"{found}\n")
     if out is None:
         raise InputError("label needs --out, a folder for the results")
@@ -83,6 +96,8 @@ def label(
         dataset,
         out,
         by=by,
+        targets=targets,
+        masks=masks,
         detect=detect,
         limit=limit,
         nouns=nouns,

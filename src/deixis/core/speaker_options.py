@@ -4,14 +4,18 @@ import json
 import math
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
 from deixis.core.aspects import Aspects, CustomAspect, names_with, parse_aspects
 from deixis.core.errors import InputError
+from deixis.core.options import check_choice
+from deixis.core.words import names_in
 
+TARGETS = "one", "several", "none"
+"""How many objects an expression may be about."""
 MIN_CONFIDENCE = 0.8
 MAX_BEAMS = 16
 MAX_WEIGHT = 1e6
@@ -36,8 +40,11 @@ class SpeakerOptions:
     speaker: str | None = None
     """A model that proposes the phrases from the aspect paper's red box and prompt."""
     min_confidence: float | None = None
+    targets: tuple[str, ...] = TARGETS[:1]
 
     def __post_init__(self) -> None:
+        if self.targets != TARGETS[:1] and (self.speaker or self.beams):
+            raise InputError("`speaker` and `beams` describe one object; leave `targets` out")
         if not 0 < self.least <= 1:
             raise InputError(
                 f"`min_confidence` {self.least} is no chance; give one above 0, up to 1"
@@ -68,6 +75,7 @@ class SpeakerOptions:
         """For a run's record, as JSON reads it back. What is left at its default is None."""
         settings = json.loads(json.dumps(asdict(self))) | {"by": ",".join(self.by or ())}
         settings["min_confidence"] = self.least != MIN_CONFIDENCE and self.least
+        settings["targets"] = self.targets != TARGETS[:1] and ",".join(self.targets)
         return {name: value or None for name, value in settings.items()}
 
     def draw(self, key: str) -> list[Aspects]:
@@ -85,6 +93,13 @@ class SpeakerOptions:
         sets = (s for size in range(len(weights)) for s in combinations(weights, size + 1))
         chances = {s: math.prod(weights[aspect] / total for aspect in s) for s in sets}
         return {aspects: chance for aspects, chance in chances.items() if chance}
+
+
+def parse_targets(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    names = [name.lower() for name in names_in(given) if name]
+    for name in names:
+        check_choice("`targets`", name, TARGETS)
+    return tuple(name for name in TARGETS if name in names) or TARGETS[:1]
 
 
 def parse_weights(

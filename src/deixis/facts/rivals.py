@@ -75,6 +75,13 @@ def unboxed(regions: Sequence[Region], proposals: Proposals) -> Unboxed:
     return Unboxed(found, sought_by)
 
 
+def is_absent(noun: str, proposals: Proposals) -> bool:
+    """Whether something that knows the noun has searched the picture, and found none."""
+    if survey := proposals.survey():
+        return not survey.unboxed({noun: []})
+    return proposals.possible_rivals(noun) == []
+
+
 def _finds_the_boxes(
     by_noun: Mapping[str, Sequence[Region]], detected: Mapping[str, Sequence[Detection] | None]
 ) -> bool:

@@ -11,6 +11,7 @@ ITEMS = "items.jsonl"
 FAILURES = "failures.jsonl"
 REPLACED = "replaced.jsonl"
 EXPRESSIONS = "expressions.jsonl"
+SETS = "sets.jsonl"
 OBJECTS = "objects.jsonl"
 RANKED = "audit.jsonl"
 ANSWERS = "results.jsonl"
@@ -22,7 +23,7 @@ REPORT_PICTURES = "report-pictures"
 EMBEDDED = "embedded-pictures"
 SWEEP_PLOT = "alpha.png"
 SHIFT_PLOT = "shift.png"
-RESULTS = (ITEMS, FAILURES, REPLACED, EXPRESSIONS, OBJECTS, RANKED, ANSWERS, SUMMARY, REPORT)
+RESULTS = (ITEMS, FAILURES, REPLACED, EXPRESSIONS, SETS, OBJECTS, RANKED, ANSWERS, SUMMARY, REPORT)
 RUN_FILES = {RECORD, *RESULTS, REVIEW, PROFILE, REPORT_PICTURES, EMBEDDED, SWEEP_PLOT, SHIFT_PLOT}
 RUN_VERSION = 1
 

@@ -23,6 +23,7 @@ _PIXELS_A_TOKEN = 28 * 28
 _USUAL_SIZE = 640, 480
 # Averages of the runs in docs/endpoints.md.
 _FACTS = 2.5
+_SEARCHES = 2
 _INSTRUCTIONS = 350
 _REQUESTS_A_BOX = 14
 
@@ -81,7 +82,9 @@ def estimate(scenes: Iterable[Scene], labelling: Labelling) -> Estimate:
         crops += sum(_noun(r) in counts and (scene.fractions or is_visible(r)) for r in targets)
         if targets and labelling.detect:
             costs.append(_cost(1, size, 0, 20 * len(targets), 20 * len({*map(_noun, targets)})))
-        costs += _per_picture(size, list(counts.values()))
+        costs += (asked := _per_picture(size, list(counts.values())))
+        if targets and "none" in labelling.options.targets:  # To verify them, and to search again.
+            costs += [*asked[1:], _cost(_SEARCHES, size, 0, 20, 20)]
     requests = crops * _REQUESTS_A_BOX
     per_box = Cost(requests, requests * (views.CROP_SIDE**2 // _PIXELS_A_TOKEN + 30), requests * 5)
     return Estimate(images, objects, Cost(*map(sum, zip(*costs, strict=True))), per_box)

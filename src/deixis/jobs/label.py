@@ -1,26 +1,30 @@
 """The main job: a dataset of boxes in, a folder of checked expressions out."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from deixis.core.errors import InputError
 from deixis.core.files import Json, replacing
+from deixis.core.regions import with_nouns_of
 from deixis.core.speaker_options import SpeakerOptions
 from deixis.core.words import counted
 from deixis.formats.files.embedded import is_unpacked, kept_in
 from deixis.formats.files.finding import folder_of
-from deixis.formats.outputs import EMBEDDED, EXPRESSIONS, OBJECTS, PROFILE, REPLACED
+from deixis.formats.outputs import EMBEDDED, EXPRESSIONS, OBJECTS, PROFILE, REPLACED, SETS
 from deixis.formats.scenes import Format, Scene
 from deixis.jobs import naming
 from deixis.jobs.inspect import frame_note
-from deixis.jobs.labelling import Labelling, key, lines_of
+from deixis.jobs.labelling import Labelling, key, lines_of, made_mask_lines, set_lines_of
 from deixis.jobs.runs.folder import RunFolder, check_apart_from
 from deixis.jobs.runs.objects import mask_lines
 from deixis.jobs.runs.runner import Runner
 from deixis.jobs.runs.work import Success
 from deixis.jobs.selection.filters import Selection
+from deixis.language.nouns import of as noun_of
 from deixis.models.revisions import pinned
 from deixis.report.page import write_report
 from deixis.report.sheets import KEPT, label_sheets
@@ -32,6 +36,7 @@ def label(
     options: SpeakerOptions,
     given_nouns: Path | Mapping[str, Any] | None,
     detect: bool,
+    masks: bool,
     limit: int | None,
     runner: Runner,
 ) -> None:
@@ -40,8 +45,9 @@ def label(
     _check(selection, out, detect)
     speaker, spoken_by = pinned("speaker", options.speaker)
     labelling = plan(selection, replace(options, speaker=speaker), given_nouns, detect)
-    nouns = labelling.nouns
+    labelling, nouns = replace(labelling, masks=masks), labelling.nouns
     settings = {"task": "label", **models.settings(), **labelling.settings(), **spoken_by}
+    settings["segmenter"] = Path(models.segmenter_name).name if masks else None
     settings["splits"] = selection.splits or None
     settings["detector"] = models.only_detector if detect else "none"
     scenes: Sequence[Scene] = data.scenes
@@ -73,7 +79,12 @@ def plan(
     bare = selection.chosen.format is Format.IMAGES
     classes = {*selection.objects.classes} if bare else naming.classes_in(selection.whole.scenes)
     nouns = naming.nouns_for(classes, given_nouns)
-    return Labelling(options, selection.objects, detect, bare, selection.frame, nouns)
+    counts: Counter[str] = Counter()
+    for scene in selection.chosen.scenes if "none" in options.targets else ():
+        named = with_nouns_of(filter(selection.objects.has_class, scene.regions), nouns)
+        counts.update(filter(None, map(noun_of, named)))
+    frame, common = selection.frame, dict(sorted(counts.items()))
+    return Labelling(options, selection.objects, detect, bare, frame, nouns, classes=common)
 
 
 def _check(selection: Selection, out: Path, detect: bool) -> None:
@@ -111,23 +122,35 @@ def _fill(
     misplaced: list[str] = []
     scored: set[str] = set()
 
-    def lines() -> Iterator[Json]:
-        misplaced.clear()
+    def results() -> Iterator[tuple[Scene, Json]]:
         for scene in scenes:
             if scene.name in folder.store.images and (result := folder.store.get(key(scene))):
-                done.add(scene.name)
-                if any("facts" not in e for own in result["objects"] for e in own["expressions"]):
-                    scored.add(scene.name)
-                misplaced.extend(f"{scene.name}: {problem}" for problem in result["problems"])
-                yield from lines_of(scene, result)
+                yield scene, result
 
-    # The file grows as images finish, so that it is of use during a run and after a kill. It is
-    # written afresh before, to mend it, and after, to put it in the dataset's order.
-    replaced = folder.publish(EXPRESSIONS, lines(), keep=True)
+    def lines() -> Iterator[Json]:
+        misplaced.clear()
+        for scene, result in results():
+            done.add(scene.name)
+            if any("facts" not in e for own in result["objects"] for e in own["expressions"]):
+                scored.add(scene.name)
+            misplaced.extend(f"{scene.name}: {problem}" for problem in result["problems"])
+            yield from lines_of(scene, result)
+
+    def publish() -> int:
+        sets = (line for own in results() for line in set_lines_of(*own))
+        replaced = folder.publish(SETS, sets, keep=True) if has_sets else 0
+        return replaced + folder.publish(EXPRESSIONS, lines(), keep=True)
+
+    # The files grow as images finish, so that they are of use during a run and after a kill. They
+    # are written afresh before, to mend them, and after, to put them in the dataset's order.
+    has_sets = labelling.options.targets != ("one",)
+    replaced = publish()
     todo = {scene.name: scene for scene in scenes[:limit] if scene.name not in done}
     folder.note_progress(len(done), len(scenes), finished=not todo)
     masked = (scene for scene in scenes if scene.name in done or scene.name in todo)
-    folder.publish(OBJECTS, (line for own in masked for line in mask_lines(own, labelling.frame)))
+    given = (line for own in masked for line in mask_lines(own, labelling.frame))
+    made = (line for own in results() for line in made_mask_lines(*own)) if labelling.masks else ()
+    folder.publish(OBJECTS, chain(given, made))
 
     shares, told = [labelling.share(scene) for scene in todo.values()], False
     works = map(labelling.work, todo.values())
@@ -136,11 +159,14 @@ def _fill(
             if isinstance(outcome, Success):
                 scene = todo[outcome.about["image"]]
                 folder.extend(EXPRESSIONS, lines_of(scene, outcome.result))
+                for name, more in ((SETS, set_lines_of), (OBJECTS, made_mask_lines)):
+                    if own := more(scene, outcome.result):
+                        folder.extend(name, own)
                 if outcome.result["frame_assumed"] and not told:
                     told = True
                     runner.messages.note(frame_note(scene.name))
     if todo:
-        replaced += folder.publish(EXPRESSIONS, lines(), keep=True)
+        replaced += publish()
         folder.note_progress(len(done), len(scenes), finished=not runner.messages.stopped)
     if replaced:
         runner.messages.note(

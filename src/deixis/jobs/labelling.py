@@ -14,6 +14,7 @@ from deixis.facts.proposals import Proposals
 from deixis.facts.scorer import ImageScorer
 from deixis.facts.visibility import is_visible
 from deixis.formats.scenes import Frame, OpenScene, Scene
+from deixis.jobs.runs.objects import made_masks
 from deixis.jobs.runs.store import Key, key_of
 from deixis.jobs.runs.work import Outcome, Work, attempt
 from deixis.jobs.selection.filters import ObjectFilter
@@ -36,11 +37,16 @@ class Labelling:
     """The images have no boxes, and the detector supplies them."""
     frame: Frame | None = None
     nouns: Mapping[str, Noun] = field(default_factory=dict)
+    masks: bool = False
+    """Make a mask for each object that has none."""
+    classes: Mapping[str, int] = field(default_factory=dict)
+    """The dataset's nouns with their counts, from which a negative draws an absent one."""
 
     def settings(self) -> dict[str, Any]:
         stored = self.frame if self.frame is Frame.STORED else None
         own: Json = {"boxes": "detected" if self.bare else "given", "box_frame": stored}
         own["nouns"] = {name: noun.to_dict() for name, noun in self.nouns.items()} or None
+        own["masks"] = self.masks or None
         return {**self.options.settings(), **self.objects.settings(), **own}
 
     def work(self, scene: Scene) -> Work:
@@ -58,12 +64,12 @@ class Labelling:
         return {
             "width": opened.size[0],
             "height": opened.size[1],
-            "objects": list(self._objects(opened, models)),
+            **self._said(opened, models),
             "problems": opened.problems[len(scene.problems) :],
             "frame_assumed": opened.frame_assumed,
         }
 
-    def _objects(self, opened: OpenScene, models: ModelSet) -> Iterator[Json]:
+    def _said(self, opened: OpenScene, models: ModelSet) -> Json:
         if self.options.by != (Aspect.LOCATION,):
             models.engine()  # Loading it is the peak in memory, so the detector comes after.
         proposals = Proposals(opened.image, models)
@@ -85,7 +91,17 @@ class Labelling:
         scorer, options = ImageScorer(opened.image, models), self.options
         speaker = models.speaker(options.speaker) if options.speaker else None
         scene, around = [*targets, *others], proposals.landmarks if self.detect else nothing
-        found = iter(search.describe(scorer, scene, options, len(targets), speaker, around))
+        said = search.say(
+            scorer,
+            scene,
+            options,
+            len(targets),
+            speaker,
+            around,
+            self.classes,
+            lambda noun: not self.detect or rivals.is_absent(noun, proposals),
+        )
+        found, lines = iter(said.descriptions), []
         for region, refusal in zip(regions, refusals, strict=True):
             if refusal:
                 declined = Declined(options.by or options.aspects, refusal.reason)
@@ -94,7 +110,10 @@ class Labelling:
                 described = next(found)
             line = {**described.to_dict(), **({"crowd": True} if region.crowd else {})}
             sought = ["detector"] if self.bare else sought_by.get(nouns.of(region) or "", [])
-            yield line | {"rivals_sought_by": sought}
+            lines.append(line | {"rivals_sought_by": sought})
+        more = {"sets": [own.to_dict() for own in said.sets]}
+        more["masks"] = list(made_masks(regions, proposals)) if self.masks else []
+        return {"objects": lines, **{name: own for name, own in more.items() if own}}
 
 
 def key(scene: Scene) -> Key:
@@ -108,3 +127,11 @@ def lines_of(scene: Scene, result: Json) -> list[Json]:
     about = {name: result[name] for name in ("width", "height")}
     about |= {name: value for name, value in source.items() if value is not None}
     return [{"image": scene.name, **line, **about} for line in result["objects"]]
+
+
+def set_lines_of(scene: Scene, result: Json) -> list[Json]:
+    return [{"image": scene.name, **line} for line in result.get("sets", ())]
+
+
+def made_mask_lines(scene: Scene, result: Json) -> list[Json]:
+    return [{"image": scene.name, **line} for line in result.get("masks", ())]

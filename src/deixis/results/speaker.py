@@ -33,6 +33,45 @@ class Expression:
 
 
 @dataclass(frozen=True)
+class Change:
+    """The one fact in which a negative differs from what is true of an object."""
+
+    kind: str
+    """Of the false fact. It is "noun" for the easy negatives, which name an absent class."""
+    true: str
+    false: str
+    object_id: ObjectId
+
+
+@dataclass(frozen=True)
+class SetExpression:
+    """An expression for several objects, or a negative, which fits none.
+
+    `confidence` is the estimated chance that it fits just those objects.
+    """
+
+    text: str
+    object_ids: tuple[ObjectId, ...]
+    confidence: float
+    aspects: Aspects = ()
+    facts: tuple[UsedFact, ...] = ()
+    changed: Change | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        changed = {"changed": vars(self.changed)} if self.changed else {}
+        return {**_said(self), "object_ids": [*self.object_ids], **changed}
+
+
+def _said(own: Expression | SetExpression) -> dict[str, Any]:
+    return {
+        "text": own.text,
+        "aspects": [*map(str, own.aspects)],
+        "confidence": round(own.confidence, 3),
+        "facts": [vars(f) | {"probability": round(float(f.probability), 3)} for f in own.facts],
+    }
+
+
+@dataclass(frozen=True)
 class Declined:
     aspects: Aspects
     reason: str
@@ -53,15 +92,7 @@ class Description(Drawable):
             "object_id": self.object_id,
             "label": self.label,
             "box": self.box.to_list(),
-            "expressions": [
-                {
-                    "text": e.text,
-                    "aspects": [*map(str, e.aspects)],
-                    "confidence": round(e.confidence, 3),
-                    "facts": [vars(f) | {"probability": round(f.probability, 3)} for f in e.facts],
-                }
-                for e in self.expressions
-            ],
+            "expressions": [*map(_said, self.expressions)],
             "declined": [
                 {"aspects": [*map(str, d.aspects)], "reason": d.reason} for d in self.declined
             ],

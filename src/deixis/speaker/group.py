@@ -9,7 +9,7 @@ from deixis.facts.rivals import is_ignored, named_by
 from deixis.facts.scorer import ImageScorer
 from deixis.facts.table import FactTable
 from deixis.imaging.colors import is_monochrome, is_mostly_grey
-from deixis.language import nouns
+from deixis.language import nouns, plurals
 from deixis.models.protocol import Decoding, Turn
 from deixis.speaker import relations
 
@@ -34,6 +34,11 @@ class Group:
     def subject(self) -> str:
         """What a question calls a member."""
         return "person" if nouns.is_person(self.noun) else self.noun
+
+    @property
+    def plural(self) -> str:
+        given = (own.noun.plural for own in self.targets if own.noun)
+        return next(filter(None, given), None) or plurals.plural(self.noun)
 
     @cached_property
     def landmarks(self) -> list[Region]:

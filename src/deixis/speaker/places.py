@@ -67,7 +67,7 @@ def side_of(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Fa
     for side in ("left", "right"):
         own = span_of(target, size, side)
         if own.outer and all(own.precedes(span_of(rival, size, side)) for rival in rivals):
-            yield _at(side)
+            yield at_side(side)
 
 
 def _zones(own: dict[str, Span], others: dict[str, list[Span]]) -> Iterator[Fact]:
@@ -77,7 +77,7 @@ def _zones(own: dict[str, Span], others: dict[str, list[Span]]) -> Iterator[Fact
         side: [span.centre >= ELSEWHERE and own[side].precedes(span) for span in others[side]]
         for side in held
     }
-    yield from [_at(side) for side in held if all(away[side])][:1]
+    yield from [at_side(side) for side in held if all(away[side])][:1]
     if len(held) == 2 and all(map(any, zip(*away.values(), strict=True))):
         yield by_boxes(Kind.SIDE, Slot.PLACE, f"at the {held[1]} {held[0]}")
 
@@ -105,7 +105,7 @@ def _extremes(
             nearest = min(other.centre for other in rest)
             alone = span.centre + MARGIN <= ELSEWHERE <= nearest
             if alone and span.far <= 0.7:
-                yield _at(side)
+                yield at_side(side)
             elif len(rest) == 1 and span.centre < ELSEWHERE:
                 yield by_boxes(Kind.RANK, Slot.PLACE, f"on the {side}")
             elif span.centre <= FAR and span.length >= PROMINENT:
@@ -155,19 +155,24 @@ def _corner(target: Region, rivals: Sequence[Region], size: Size) -> Iterator[Fa
             yield by_boxes(Kind.SIDE, Slot.PLACE, f"at the {sides[0]} {sides[1]}")
 
 
+def is_near(box: Box, size: Size) -> bool:
+    return box.height >= size[1] / 3 and box.y2 >= 0.6 * size[1]
+
+
+def is_far_behind(rival: Region, box: Box, size: Size) -> bool:
+    higher, crowd = box.y2 - rival.box.y2 >= 2 * MARGIN * size[1], rival.crowd
+    return higher and (
+        (crowd and not shows_gaps(rival)) or box.height >= FAR_BEHIND * rival.box.height
+    )
+
+
 def _in_the_foreground(
     target: Region, rivals: Sequence[Region], size: Size, grounded: bool, counting: bool
 ) -> list[Fact]:
     """A place among the near objects, said as such, where far ones or a crowd spoil the others."""
     box = target.box
-
-    def far(rival: Region) -> bool:
-        higher = box.y2 - rival.box.y2 >= 2 * MARGIN * size[1]
-        crowd = rival.crowd and not shows_gaps(rival)
-        return higher and (crowd or box.height >= FAR_BEHIND * rival.box.height)
-
-    near = [rival for rival in rivals if not far(rival)]
-    if len(near) == len(rivals) or box.height < size[1] / 3 or box.y2 < 0.6 * size[1]:
+    near = [rival for rival in rivals if not is_far_behind(rival, box, size)]
+    if len(near) == len(rivals) or not is_near(box, size):
         return []
     depth = (Slot.DEPTH, "in the foreground")
     # Those that are counted must be as plainly in the foreground as the target.
@@ -211,7 +216,7 @@ def _central(box: Box, size: Size) -> bool:
     return abs(unit.cx - 0.5) <= 0.1 and abs(unit.cy - 0.5) <= 0.17 and unit.width <= 0.7
 
 
-def _at(side: str) -> Fact:
+def at_side(side: str) -> Fact:
     return by_boxes(
         Kind.SIDE, Slot.PLACE, f"{'on' if side in ('left', 'right') else 'at'} the {side}"
     )

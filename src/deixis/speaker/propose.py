@@ -78,7 +78,7 @@ def propose(
     ):
         found[index] += question.read(answer)
     if wanted is None or Aspect.COLOR in wanted:
-        for index, fact in best_of(table, _colors(name), targets).items():
+        for index, fact in best_of(table, colors(name), targets).items():
             found[index].append(fact)
     if wanted and Aspect.SHAPE in wanted and not nouns.can_act(name):
         outlines = [statements.outline(name, word) for word in statements.OUTLINES]
@@ -102,7 +102,7 @@ def promising(table: FactTable, name: str, targets: Sequence[int]) -> list[int]:
     if len(table.shown) <= _MANY:
         return list(targets)
     found = {max(targets, key=lambda index: table.regions[index].box.area, default=None)}
-    for row in map(table.chances, _colors(name)):
+    for row in map(table.chances, colors(name)):
         second, first = np.sort(row)[-2:]
         found |= {int(row.argmax())} if first >= max(1 / 2, second + _LEAD) else set()
     return [index for index in targets if index in found]
@@ -143,7 +143,7 @@ def _telling(
         yield from ((index, facts[n]) for n in np.argsort(-leads)[:_FROM_STOCK] if leads[n] > 0)
 
 
-def _colors(name: str) -> list[Fact]:
+def colors(name: str) -> list[Fact]:
     if name == "person":
         return [statements.clothing(color, [color]) for color in COLORS]
     return [statements.color(name, color) for color in COLORS]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from deixis.core.aspects import Aspect, Aspects
 from deixis.core.errors import Refusal
@@ -15,16 +16,25 @@ from deixis.facts.rivals import named_by
 from deixis.facts.scorer import ImageScorer
 from deixis.facts.visibility import A_CROWD, BLANK, TOO_SMALL, is_blank, is_placeable, is_visible
 from deixis.language import nouns
-from deixis.language.statements import Fact, Kind
+from deixis.language.statements import Kind
 from deixis.listener.landmarks import Finder, nothing
-from deixis.results.speaker import Declined, Description, Expression
+from deixis.results.speaker import Declined, Description, Expression, SetExpression
 from deixis.speaker import beams, heard, owners, prompted, suggest, verify
 from deixis.speaker.choose import Chooser, Claim
 from deixis.speaker.group import Group, groups, listed, with_nouns
 from deixis.speaker.heard import Outcome
+from deixis.speaker.negatives import Absent, Negatives
+from deixis.speaker.sets import Sets, facts_to_try
+from deixis.speaker.truths import Truth
 
 if TYPE_CHECKING:
     from deixis.models.trained.speakers import Speaker
+
+
+class Said(NamedTuple):
+    descriptions: list[Description]
+    sets: list[SetExpression]
+    """Those for several objects or for none, if `targets` asks for them."""
 
 
 def describe(
@@ -35,10 +45,24 @@ def describe(
     speaker: Speaker | None = None,
     around: Finder = nothing,
 ) -> list[Description]:
+    return say(scorer, regions, options, count, speaker, around).descriptions
+
+
+def say(
+    scorer: ImageScorer,
+    regions: Sequence[Region],
+    options: SpeakerOptions,
+    count: int | None = None,
+    speaker: Speaker | None = None,
+    around: Finder = nothing,
+    classes: Mapping[str, int] | None = None,
+    absent: Absent = lambda noun: False,
+) -> Said:
     """Describe the first `count` regions (by default all), each against all the others.
 
     `speaker` is the model that `options` names, if it names one. `around` finds people who have no
-    box, by whom their helmets and the like can be told.
+    box, by whom their helmets and the like can be told. A negative may name one of the dataset's
+    `classes` that is `absent`.
     """
     scene = with_nouns(scorer, regions)
     refusals = {region: _refusal(scorer, region) for region in scene[:count]}
@@ -64,7 +88,17 @@ def describe(
         kept = sorted((e for e in kept if e not in shared), key=lambda e: -e.confidence)
         label = given.label or region.label
         descriptions.append(Description(given.id, label, given.box, tuple(kept), tuple(declined)))
-    return descriptions
+    if "one" not in options.targets:
+        descriptions = [replace(own, expressions=(), declined=()) for own in descriptions]
+    sets = by_facts.sets({*scene[:count]}) if "several" in options.targets else []
+    if "none" in options.targets:
+        sets += by_facts.negatives(classes or {}, absent)
+    # Two nouns may name the same objects, and a text must not be filed under two answers.
+    uses.update(own.text for own in sets)
+    wanted = (
+        own for own in sets if uses[own.text] == 1 and {*(options.by or ())} <= {*own.aspects}
+    )
+    return Said(descriptions, list(wanted))
 
 
 def _refusal(scorer: ImageScorer, region: Region) -> Refusal | None:
@@ -89,6 +123,7 @@ class _ByFacts:
         self._claims = cache(self._verified)
         # In Python 3.11 a cached_property would make all pictures wait for one server's reply.
         self._suggested = cache(self._suggest)
+        self._truths: list[Truth] = []
 
     def outcomes(self, group: Group) -> Iterator[tuple[Region, Outcome]]:
         options = self._options
@@ -106,7 +141,28 @@ class _ByFacts:
                 silent = [(own,) for own in options.aspects if own not in used]
                 silent = silent if group.rivals(target) else [] if kept else [()]
             reasons = [Declined(own, self._why_not(group, target, chooser, own)) for own in silent]
+            self._truths += (Truth(group, (target,), chooser.facts[e], e.confidence) for e in kept)
             yield target, (kept, reasons)
+
+    def sets(self, boxed: Collection[Region]) -> list[SetExpression]:
+        """After `outcomes` for every group, as `negatives` is."""
+        found = []
+        for group in (own for own in self._groups if len(own.members) > 1):
+            facts = [claim.fact for own in self._claims(group).values() for claim in own]
+            if self._options.by != (Aspect.LOCATION,):
+                facts = facts_to_try(group, facts, self._options.class_names)
+            said, sets = (
+                [t for t in self._truths if t.group is group],
+                Sets(group, boxed, self._options.least),
+            )
+            found += sets.expressions(facts, said)
+            self._truths += sets.truths
+        return found
+
+    def negatives(self, classes: Mapping[str, int], absent: Absent) -> list[SetExpression]:
+        instead = suggested.instead if (suggested := self._suggested()) else {}
+        found = Negatives(self._scorer, self._groups, self._truths, self._options, instead)
+        return found.expressions(classes, absent)
 
     def _sets(self, target: Region) -> list[Aspects]:
         options = self._options
@@ -120,13 +176,15 @@ class _ByFacts:
 
     def _verified(self, group: Group) -> dict[Region, list[Claim]]:
         wanted = self._wanted([group])
-        return verify.claims(group, group.targets, wanted, self._options, self._suggested())
+        suggested = self._suggested()
+        facts = suggested.facts if suggested else None
+        return verify.claims(group, group.targets, wanted, self._options, facts)
 
-    def _suggest(self) -> dict[Region, list[Fact]] | None:
+    def _suggest(self) -> suggest.Suggested | None:
         if not (survey := self._scorer.survey):
             return None
         wanted = self._wanted(self._groups)
-        return suggest.suggest(survey, self._groups, wanted, self._options.class_names)
+        return suggest.suggest(survey, self._groups, wanted, self._options)
 
     def _by_owner(self, group: Group, target: Region) -> list[Claim]:
         # A model that surveys the picture names owners among its other facts.

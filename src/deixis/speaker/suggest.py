@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from deixis.core.aspects import Aspect
 from deixis.core.regions import Region
+from deixis.core.speaker_options import SpeakerOptions
 from deixis.facts.survey import Survey
 from deixis.language import clauses, nouns, positions, statements
 from deixis.language.statements import Fact, Kind, Slot
@@ -57,9 +59,18 @@ _TELLING = (
     "those that rule out most of the others, since two can be joined. Each must still be true "
     "and clear to a viewer who sees only the picture"
 )
+_SHARED = 2
+_ALSO = {
+    "several": f"After an object's facts, add up to {_SHARED} more that it shares with some of the "
+    "others of its noun, but not with all. Use the same words for all that share one.",
+    "none": 'Give each object a field "false" too: a list with an entry for each of its facts, in '
+    "their order. It has that fact's form with one word changed, is as likely in such a scene, and "
+    'is plainly false of everything that the noun names: "holding a cup" for "holding a bottle".',
+}
 _ASKED_FOR = "describe it by {}, best of all those that nothing else that its noun names shares"
 _AFTER_THE_NOUN = re.compile(
-    r"(with|without|in|on|at|by|of|under|inside|behind|beside|near|next|against|between|over|above"
+    r"(partly |half |mostly )?"
+    r"(hidden|with|without|in|on|at|by|of|under|inside|behind|beside|near|next|against|between|over|above"
     r"|below|beneath|atop|among|along|that|whose|who|worn|held|cut|\w+ing|\w+ed)\b"
 )
 _PREPOSITION = re.compile(r"(with|without|in|on|wearing|that|made)\b")
@@ -68,6 +79,12 @@ _FORBIDDEN = re.compile(
     r"|(object|box) #?\d+)\b"
 )
 _MOST_WORDS, _MOST_BEFORE = 10, 4
+
+
+class Suggested(NamedTuple):
+    facts: dict[Region, list[Fact]]
+    instead: dict[Fact, Fact]
+    """For negatives: a fact of the same form that the model takes to be false of every rival."""
 
 
 class _Fact(BaseModel):
@@ -79,22 +96,21 @@ class _Object(BaseModel):
     number: int
     called: str = ""
     facts: list[_Fact]
+    false: list[str] = []
 
 
 class _Objects(BaseModel):
     objects: list[_Object]
 
 
-_SCHEMA = structured.schema_of(_Objects)
-
-
 def suggest(
-    survey: Survey, groups: Sequence[Group], wanted: Sequence[str] | None, class_names: bool
-) -> dict[Region, list[Fact]]:
+    survey: Survey, groups: Sequence[Group], wanted: Sequence[str] | None, options: SpeakerOptions
+) -> Suggested:
     """For each target. All the facts are then verified together, on it and on its rivals.
 
     `wanted` are the aspects that are asked for. None asks for whatever rules a rival out.
     """
+    class_names, found = options.class_names, Suggested({}, {})
     asked = {
         target: group
         for group in groups
@@ -102,34 +118,38 @@ def suggest(
         for target in _largest(group)
     }
     if not asked or (wanted and not {*wanted} & {*_OF_ASPECT}):
-        return {}
+        return found
     involved = list(dict.fromkeys(asked.values()))
     outlined = [own.box for group in involved for own in group.members if not own.crowd]
     requests, subjects = [], []
+    schema = structured.schema_of(_Objects, without=() if "none" in options.targets else ("false",))
     for picture, numbers in survey.sheets((own.box for own in asked), outlined):
         # Two objects may share one box, and so one number in the picture.
         own = {numbers[target.box]: target for target in asked if target.box in numbers}
         data = [{"number": n, "noun": asked[own[n]].noun} for n in sorted(own)]
-        prompt = structured.prompt(_instructions(wanted), data)
-        requests.append(Request(picture, prompt, 100 + 200 * len(own), schema=_SCHEMA))
+        prompt = structured.prompt(_instructions(wanted, options.targets), data)
+        requests.append(Request(picture, prompt, 100 + 300 * len(own), schema=schema))
         subjects.append(own)
-    found: dict[Region, list[Fact]] = {}
     replies = survey.engine.ask(requests, lambda _, reply: structured.parsed(_Objects, reply.text))
     for own, reply in zip(subjects, replies, strict=True):
         for said in (said for said in reply.objects if said.number in own):
             group = asked[target := own[said.number]]
-            needed = said.facts[:MOST_FACTS] if wanted or len(group.members) > 1 else []
-            found[target] = [*filter(None, (as_fact(group.noun, f.kind, f.words) for f in needed))]
+            most = MOST_FACTS + _SHARED * ("several" in options.targets)
+            needed = said.facts[:most] if wanted or len(group.members) > 1 else []
+            read = [as_fact(group.noun, fact.kind, fact.words) for fact in needed]
+            for given, true, words in zip(needed, read, said.false, strict=False):
+                if true and (false := as_fact(group.noun, given.kind, words)):
+                    found.instead[true] = false
+            facts = [f for f in read if f and not (class_names and clauses.names_sex(f.text))]
             called = said.called.lower().strip()
             if group.noun == "person" and not class_names and called in statements.PEOPLE:
-                found[target].append(statements.person(called))
-            if class_names:
-                found[target] = [fact for fact in found[target] if not clauses.names_sex(fact.text)]
+                facts.append(statements.person(called))
+            found.facts[target] = facts
     survey.fill(
         (
             group.members,
             group.table.shown,
-            [f.test for target in group.targets for f in found.get(target, ()) if f.test],
+            [f.test for target in group.targets for f in found.facts.get(target, ()) if f.test],
         )
         for group in involved
     )
@@ -175,7 +195,7 @@ def _largest(group: Group) -> list[Region]:
     return sorted(targets, key=lambda own: -own.box.area)[:MOST_TARGETS]
 
 
-def _instructions(wanted: Sequence[str] | None) -> str:
+def _instructions(wanted: Sequence[str] | None, targets: Sequence[str]) -> str:
     aspects = [own for own in _OF_ASPECT if own in (wanted or ())]
     kinds = [kind for aspect in aspects for kind in _OF_ASPECT[aspect]] or _KINDS
     return (
@@ -184,4 +204,5 @@ def _instructions(wanted: Sequence[str] | None) -> str:
             kinds="\n".join(f"- {kind}: {_KINDS[kind][1]}" for kind in kinds),
         )
         + _FORM
+        + "".join(f"\n\n{_ALSO[own]}" for own in targets if own in _ALSO)
     )

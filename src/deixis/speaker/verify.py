@@ -24,7 +24,7 @@ from deixis.speaker.group import Group
 _RIVALS = 5
 # A reader looks for details on a rival with this share of the object's area, and the less on one
 # that is smaller.
-_NOTICED = 0.2
+NOTICED = 0.2
 # Below this quick chance, the model hardly ever makes a fact sure enough to be said.
 _HOPE = 0.15
 # A rival that fits with less than this chance is not worth asking about.
@@ -62,7 +62,7 @@ def claims(
         # What is said of every member tells none apart, and is not worth the model's time.
         counts = Counter(fact for fact, _ in cells if not fact.fills(Slot.NOUN))
         cells = [cell for cell in cells if counts[cell[0]] < len(group.members)]
-    cells = [cell for cell in cells if not _is_barred(group, cell[0])]
+    cells = [cell for cell in cells if not is_barred(group, cell[0])]
     table.settle((fact, n) for fact, n in cells if n in asked and table.chances(fact)[n] >= _HOPE)
 
     def at_best(fact: Fact, index: int) -> float:
@@ -75,7 +75,7 @@ def claims(
     cells = [cell for cell in cells if at_best(*cell) >= options.least]
 
     def fits(fact: Fact, index: int) -> Floats:
-        noticed = 1 if fact.kind is Kind.PERSON else np.minimum(areas / areas[index] / _NOTICED, 1)
+        noticed = 1 if fact.kind is Kind.PERSON else np.minimum(areas / areas[index] / NOTICED, 1)
         return np.where(np.arange(len(areas)) == index, 0, table.chances(fact) * noticed)
 
     def doubtful(fact: Fact, index: int) -> list[Cell]:
@@ -132,7 +132,7 @@ def _by_crops(
         yield from ((fact, index) for fact in facts)
 
 
-def _is_barred(group: Group, fact: Fact) -> bool:
+def is_barred(group: Group, fact: Fact) -> bool:
     if not (colors := {*(fact.test.colors if fact.test else ())}):
         return False
     in_the_name = fact.kind is Kind.COLOR and colors & {*group.noun.split()}

@@ -12,6 +12,7 @@ from PIL import Image
 
 from deixis.core.endpoint import Endpoint
 from deixis.core.errors import NotOfferedError, ReplyError
+from deixis.imaging import views
 from deixis.models.protocol import Contrast, Decoding, Turn
 from deixis.models.served import abilities
 from deixis.models.served.chat import Chat, Picture, Request, as_text
@@ -67,7 +68,9 @@ class ServedEngine:
         return self.chat.each(requests, one)
 
     def encode(self, images: Sequence[Image.Image], detail: bool = False) -> list[Picture]:
-        return [Picture.of(image) for image in images]
+        """Like the local engine, it shows a small model one tile unless `detail` is wanted."""
+        side = views.DETAIL_SIDE if detail or self.abilities.reads_numbers else views.CROP_SIDE
+        return [Picture.of(views.whole(own, side=min(side, max(own.size)))) for own in images]
 
     def briefly(self, asked: Sequence[tuple[Picture, str]]) -> list[Reply]:
         """Whole answers to questions that need a word or two."""

@@ -1,6 +1,7 @@
 """Replies in JSON. The form is in the prompt too, since not every server holds a model to it."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -22,7 +23,7 @@ def prompt(instructions: str, data: object) -> str:
     return f"{instructions}\n\n{_DATA}\n{json.dumps(data, ensure_ascii=False)}"
 
 
-def schema_of(form: type[BaseModel]) -> Json:
+def schema_of(form: type[BaseModel], without: Sequence[str] = ()) -> Json:
     """As strict servers want it: every field required, no other allowed, and no references."""
     whole = form.model_json_schema()
 
@@ -31,7 +32,7 @@ def schema_of(form: type[BaseModel]) -> Json:
         found = {name: part[name] for name in ("type", "enum") if name in part}
         if "items" in part:
             found["items"] = plain(part["items"])
-        if fields := part.get("properties"):
+        if fields := {k: v for k, v in part.get("properties", {}).items() if k not in without}:
             found["properties"] = {name: plain(own) for name, own in fields.items()}
             found |= {"required": [*fields], "additionalProperties": False}
         return found
