@@ -9,7 +9,7 @@ from deixis.core.boxes import Box
 from deixis.core.errors import DeixisError, InputError, ModelError
 from deixis.core.regions import Region
 from deixis.results.guidance import Answer, Grounding, Phrase, Scores
-from deixis.results.lines import AuditedExpression, LabelledObject
+from deixis.results.lines import AuditedExpression, LabelledObject, SetLine
 from deixis.results.listener import Audited, Candidate, Located, Soundness, Verdict
 from deixis.results.speaker import Declined, Description, Expression, UsedFact
 
@@ -46,6 +46,7 @@ __all__ = [
     "Region",
     "Run",
     "Scores",
+    "SetLine",
     "Soundness",
     "UsedFact",
     "Verdict",

@@ -79,6 +79,7 @@ class Mock:
     def __init__(self):
         self.seen, self.models, self.unboxed = [], ["m", "n"], []
         self.strong, self.logprobs, self.likelihoods, self.sure = True, False, False, 0.99
+        self.places = {"left": 1, "middle": 2, "right": 3}
         self.instead, self.delay = lambda seen: None, 0
         self.running = self.most_running = 0
         self.lock = threading.Lock()
@@ -113,7 +114,8 @@ class Mock:
 
         def fits(text, number):
             named = {*PAINTS} & {*text.split()}
-            return "yes" if named <= {paints[number]} else "no"
+            placed = all(own == number for word, own in self.places.items() if word in text)
+            return "yes" if named <= {paints[number]} and placed else "no"
 
         rows = ([f"{n} {fits(own['description'], n)}" for n in own["objects"]] for own in data)
         return {"answers": [{"entry": n, "fits": ", ".join(r)} for n, r in enumerate(rows, 1)]}

@@ -25,9 +25,9 @@ def test_a_strong_model_takes_three_requests_a_picture_and_is_not_told_whose_a_f
     assert (result.status, mock.kinds()) == (0, ["probe", "search", "propose", "verify"])
     assert [min(own, key=len) for own in said()] == ["the red cup", "the blue cup", "the green cup"]
     assert "the cup on the far left" in said()[0]
-    assert [(own["description"], own["objects"]) for own in mock.seen[-1].data] == [
-        (f"a {paint} cup", [1, 2, 3]) for paint in ("blue", "green", "red")
-    ]
+    asked = {own["description"]: own["objects"] for own in mock.seen[-1].data}
+    assert [*asked][:3] == ["a blue cup", "a green cup", "a red cup"]
+    assert all(own == [1, 2, 3] for own in asked.values())
     assert "sent 4 requests, 400 tokens in, 40 out" in result.err
     assert next(iter(open_run("out"))).to_dict()["rivals_sought_by"] == ["model"]
 
@@ -162,3 +162,20 @@ def test_a_dry_run_sends_nothing_and_is_near_the_truth(label, mock, cups):
 def test_a_models_words_become_a_fact_only_if_an_expression_may_hold_them(noun, kind, words, text):
     fact = as_fact(noun, kind, words)
     assert (fact and fact.text) == text
+
+
+def test_a_place_that_the_model_reads_otherwise_is_not_said(label, mock):
+    mock.places = {"left": 2}
+    assert label().status == 0
+    assert [*said()[0]] == ["the red cup"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [("The red cup by the wall.", True), ("the cup by the wall", False), ("the red wall", False)],
+)
+def test_the_models_own_phrase_is_a_last_resort_and_is_verified(label, mock, text, kept):
+    proposal = json.dumps({"objects": [{"number": 1, "facts": [], "expression": text}]})
+    mock.instead = lambda seen: proposal if seen.kind == "propose" else None
+    mock.places = {"left": 2}
+    assert (label().status, [*said()[0]]) == (0, ["the red cup by the wall"] * kept)

@@ -316,7 +316,7 @@ class Deixis:
         path, folder = _referring_path(dataset), optional_path(images)
         if runner.on_a_cluster:  # Workers may have another working folder.
             path, folder = path.absolute(), folder and folder.absolute()
-        data = read_among_objects(path, folder, names_in(split))
+        data = read_among_objects(path, folder, names_in(split), sets=True)
         from deixis.jobs.audit import audit
 
         return Run(audit(path, data, optional_path(out), limit, runner) / RANKED, runner.messages)

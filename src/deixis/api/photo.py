@@ -121,7 +121,8 @@ class Photo:
             grounder: A checkpoint of `deixis train grounder`, to choose in place of the listener.
 
         Returns:
-            A `Located`, with its `verdict`, the best `index` and `box`, and all `candidates`.
+            A `Located`, with its `verdict`, the best `index` and `box`, all `candidates`, and the
+            `indices` of those that it refers to.
 
         Example:
             >>> photo.locate("the one on the right", players).index
@@ -380,6 +381,7 @@ class Photo:
         by: str | Iterable[str] | None = None,
         *,
         labels: Sequence[str | None] | None = None,
+        ids: Sequence[int | str] | None = None,
         only: int | None = None,
         detect: bool = True,
         class_names: bool = False,
@@ -391,6 +393,7 @@ class Photo:
             boxes: The objects. By default all that a detector finds.
             by, class_names, min_confidence: As for `describe`.
             labels: The class of each box.
+            ids: What results and reasons call each box. By default they count from 1.
             only: The index of the one box to describe.
             detect: Look for rivals that have no box.
 
@@ -412,6 +415,10 @@ class Photo:
         given = check_regions(boxes, labels, self.image.size)
         if given is None and (not detect or only is not None):
             raise InputError("without detection there are no objects; give `boxes`")
+        if ids is not None:
+            if given is None or not len({*ids}) == len(ids) == len(given):
+                raise InputError("`ids` needs a different one for each box")
+            given = [replace(region, id=own) for region, own in zip(given, ids, strict=True)]
         speaker = self._models.speaker(self._speaker) if self._speaker else None
         if given is None:
             found = search.describe(

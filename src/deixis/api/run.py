@@ -2,15 +2,16 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from deixis.api.arguments import Names, PathLike, Paths, optional_path, paths_in
 from deixis.core.errors import InputError, first_line
+from deixis.core.files import Json
 from deixis.core.options import check_between, check_choice, member_of
 from deixis.core.words import names_in
-from deixis.formats.outputs import EXPRESSIONS, FAILURES, RANKED, REPORT, progress_of
+from deixis.formats.outputs import EXPRESSIONS, FAILURES, RANKED, REPORT, REVIEW, SETS, progress_of
 from deixis.formats.readers.run import check_version, read_labelled, results_in
 from deixis.formats.writers.hub import as_dataset
 from deixis.jobs.export import job
@@ -22,9 +23,12 @@ from deixis.jobs.runs.folder import read_lines
 from deixis.jobs.runs.messages import Messages
 from deixis.jobs.runs.summary import AuditSummary, LabelSummary
 from deixis.report.notebook import as_html
-from deixis.results.lines import AuditedExpression, LabelledObject
+from deixis.report.quality import Quality
+from deixis.report.review import Review
+from deixis.results.lines import AuditedExpression, LabelledObject, SetLine
 
 ReferName = Literal["refcoco", "refcoco+", "refcocog"]
+T = TypeVar("T")
 _NOTES_SHOWN = 5
 
 log = logging.getLogger(__name__)
@@ -54,15 +58,7 @@ class Run:
         self.skipped = tuple(messages.skipped) if messages else ()
 
     def __iter__(self) -> Iterator[LabelledObject | AuditedExpression]:
-        kind = AuditedExpression if self._is_an_audit else LabelledObject
-        for number, line in enumerate(read_lines(self.file), 1):
-            try:
-                yield kind.of(line)
-            except (LookupError, TypeError, ValueError, AttributeError) as error:
-                raise InputError(
-                    f"line {number} of {self.file} is not a result ({first_line(error):.80}); "
-                    "correct or remove it"
-                ) from None
+        return _parsed(self.file, (AuditedExpression if self._is_an_audit else LabelledObject).of)
 
     def __len__(self) -> int:
         return sum(1 for _ in read_lines(self.file))
@@ -74,9 +70,20 @@ class Run:
         return f"<Run in {self.path}: {self.summary}>"
 
     @property
+    def sets(self) -> tuple[SetLine, ...]:
+        """The lines of `sets.jsonl`: the expressions for several objects, and the negatives."""
+        return tuple(_parsed(path, SetLine.of)) if (path := self.path / SETS).exists() else ()
+
+    @property
     def summary(self) -> LabelSummary | AuditSummary:
         """The totals of its lines, which print as one sentence."""
-        return (AuditSummary if self._is_an_audit else LabelSummary).of(read_lines(self.file))
+        sets = read_lines(path) if (path := self.path / SETS).exists() else ()
+        return (AuditSummary if self._is_an_audit else LabelSummary).of(read_lines(self.file), sets)
+
+    @property
+    def quality(self) -> Quality | None:
+        """The share of right expressions in the random sample of a review. None without one."""
+        return Review(self.file).quality() if (self.path / REVIEW).exists() else None
 
     @property
     def finished(self) -> bool:
@@ -99,6 +106,7 @@ class Run:
         out: PathLike | None = None,
         *,
         min_confidence: float = 0,
+        precision: float | None = None,
         splits: str | Mapping[str, float] | None = None,
         resplit: bool = False,
         seed: int = 0,
@@ -116,9 +124,12 @@ class Run:
         """Write the files that a trainer reads, as `deixis export` does. It loads no model.
 
         Args:
-            format: "odvg", "mdetr", "refer", "ms-swift", "imagefolder" or "parquet".
+            format: "odvg", "ultralytics", "sam3", "ms-swift", "grefcoco", "mdetr", "refer",
+                "imagefolder" or "parquet".
             out: The export's folder. By default it is `export/FORMAT` in the run's.
             min_confidence: Leave out less confident expressions.
+            precision: In its place, keep what the random sample of a review shows to be right at
+                least this often, such as 0.95.
             splits: Shares of the pictures, such as `{"train": 0.9, "val": 0.1}`. By default the
                 dataset's own splits hold.
             resplit: Let `splits` divide the dataset's own validation and test pictures too.
@@ -145,12 +156,19 @@ class Run:
         target = member_of(ExportFormat, "format", format)
         check_choice("name", name, get_args(ReferName))
         check_between("min_confidence", min_confidence, 0, 1)
+        if precision is not None:
+            check_between("precision", precision, 0.5, 0.999)
+            if min_confidence or reviewed:
+                raise InputError(
+                    "`precision` chooses by itself; leave `min_confidence` and `reviewed` out"
+                )
         if real is None and (real_share is not None or real_split or real_images):
             raise InputError("`real_share`, `real_split` and `real_images` need `real`")
         if resplit and not splits:
             raise InputError("`resplit` needs `splits`, such as train=0.9,val=0.1")
         options = ExportOptions(
             min_confidence=float(min_confidence),
+            precision=precision,
             shares=parse_splits(splits) if splits else None,
             resplit=resplit,
             partial=partial,
@@ -206,8 +224,20 @@ class Run:
         state = [] if self.finished else ["This run has not finished."]
         failures = [f"Failed: {own.get('image')}: {own['error']}" for own in self.failures]
         told = [*self.notes, *failures, *(f"Skipped: {own}" for own in self.skipped)]
+        state += [str(quality)] if (quality := self.quality) else []
         lines = [str(self.summary), *state, *told[:_NOTES_SHOWN]]
         return as_html(f"Run in {self.path}", lines, read_labelled(self.file, None, []))
+
+
+def _parsed(file: Path, read: Callable[[Json], T]) -> Iterator[T]:
+    for number, line in enumerate(read_lines(file), 1):
+        try:
+            yield read(line)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"line {number} of {file} is not a result ({first_line(error):.80}); correct or "
+                "remove it"
+            ) from None
 
 
 def open_run(path: PathLike) -> Run:

@@ -55,7 +55,7 @@ def audit(
         dataset, out, split=splits, images=images, limit=limit, **vars(cluster)
     )
     if as_json:
-        for line in run:
+        for line in (*run, *run.sets):
             show_json(line.to_dict())
     else:
         _show(run, top)
@@ -78,6 +78,14 @@ def _show(run: Run, top: int) -> None:
         failed = f"  (not shown: {line.failed})" if line.failed else ""
         about = f"{line.image} #{line.object_id}"
         show(f"{line.suspicion:.3f}  {line.verdict:9}  {about}  {line.text}{failed}{rival}")
-    if suspects:
+    sets = list(islice((own for own in run.sets if own.verdict != Soundness.OK), top))
+    for own in sets:
+        said, found = (
+            " ".join(f"#{n}" for n in ids or ()) or "nothing"
+            for ids in (own.object_ids, own.found_ids)
+        )
+        about = f"{own.image} {said}  {own.text}  (found {found})"
+        show(f"{1 - own.confidence:.3f}  {own.verdict:9}  {about}")
+    if suspects or sets:
         show()
     show(str(run.summary))

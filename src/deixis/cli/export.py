@@ -21,6 +21,10 @@ def export(
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, help="Leave out less confident expressions.")
     ] = 0,
+    precision: Annotated[
+        float | None,
+        typer.Option(help="Keep what a random review shows to be right this often, such as 0.95."),
+    ] = None,
     splits: Annotated[
         str | None,
         typer.Option(
@@ -68,6 +72,7 @@ def export(
         target,
         out,
         min_confidence=min_confidence,
+        precision=precision,
         splits=splits,
         resplit=resplit,
         seed=seed,

@@ -4,7 +4,7 @@ import re
 
 # These have the flag of the same name.
 _ARGUMENTS = (
-    "concurrency endpoint max_requests precision requests_per targets timeout "
+    "concurrency endpoint max_requests precision requests_per reviewed targets timeout "
     "aspects beams box_format box_frame by class_column class_names classes clip_boxes detect "
     "detector device dtype encoder exclude format images limit max_tokens method min_confidence "
     "min_size model noun nouns out partial profile real real_images real_share real_split resplit "

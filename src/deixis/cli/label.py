@@ -14,7 +14,7 @@ from deixis.cli.groups import Cluster, ModelAlone, Models, Reading
 from deixis.cli.output import SOME_FAILED, say, show, show_json, show_piece
 from deixis.core.errors import InputError
 from deixis.core.words import counted
-from deixis.formats.outputs import FAILURES
+from deixis.formats.outputs import FAILURES, SETS
 from deixis.jobs.runs.summary import LabelSummary
 
 _OUT = "Folder for the results. A run goes on where it stopped."
@@ -122,7 +122,8 @@ def _show(run: Run, as_json: bool) -> None:
     else:
         _show_samples(summary)
         show(str(summary))
-        show(f"Written to {run.file} and {run.report}")
+        files_written = [run.file, *[run.path / SETS] * (run.path / SETS).exists()]
+        show(f"Written to {', '.join(map(str, files_written))} and {run.report}")
     if failed or skipped:
         listed = f" and {run.path / FAILURES}" if failed else ""
         counts = f"{counted(failed, 'image')} failed and {counted(skipped, 'record')} skipped"

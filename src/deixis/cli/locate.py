@@ -60,7 +60,8 @@ def locate(
     save_drawing(output.save, lambda: photo.draw(located))
     if output.as_json:
         return show_json(located.to_dict())
-    show(f"{located.verdict}: {located.box or 'the detector found no candidate'}")
+    best = " ".join(str(located.candidates[n].box) for n in located.indices) or located.box
+    show(f"{located.verdict}: {best or 'the detector found no candidate'}")
     if located.failed:
         show(f'The best box does not show "{located.failed}".')
     for candidate in sorted(located.candidates, key=lambda c: -c.probability):

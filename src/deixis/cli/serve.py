@@ -33,6 +33,9 @@ def serve(
     host: Annotated[
         str, typer.Option(help="On any but this machine's own, every route needs the token.")
     ] = "127.0.0.1",
+    images: Annotated[
+        Path | None, typer.Option(help="The folder of the reviewed pictures, if they have moved.")
+    ] = None,
     aspect_file: options.AspectFile = None,
     *,
     models: Models,
@@ -45,6 +48,8 @@ def serve(
     for folder in folders or ():
         if results_in(folder) is None:
             raise InputError(f"{folder} is not the output of label or audit; check the path")
+    if images and not images.is_dir():
+        raise InputError(f"there is no folder {images}; check --images")
     import uvicorn
 
     from deixis.web.guard import is_loopback
@@ -62,7 +67,11 @@ def serve(
         # It starts after the address is told, so that its notes on loading come later.
         worker = ModelWorker(models.model_set, custom)
         app = application(
-            worker, lambda: folders or _nearby(local), token, open_models=local and not given
+            worker,
+            lambda: folders or _nearby(local),
+            token,
+            open_models=local and not given,
+            images=images,
         )
         settings = uvicorn.Config(app, log_level="error", ws="none", timeout_graceful_shutdown=2)
         uvicorn.Server(settings).run([listener])

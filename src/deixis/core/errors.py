@@ -18,6 +18,10 @@ class TooLargeError(InputError):
     """A picture has more pixels than are allowed."""
 
 
+class StaleError(InputError):
+    """What a reviewer saw has changed since."""
+
+
 class ModelError(DeixisError):
     """A model cannot be fetched, loaded or driven."""
 

@@ -27,6 +27,8 @@ class Outline:
     """What to multiply a polygon by, if it is in shares of the picture's sides."""
     orientation: int = 1
     """The EXIF turn to apply, if it was drawn on the stored pixels."""
+    made: bool = False
+    """By a segmenter, and not by the dataset's authors."""
 
     @classmethod
     def of(cls, segmentation: object) -> Self | None:
@@ -89,6 +91,24 @@ class Outline:
             return None
         return inside
 
+    def polygons(self, size: Size) -> list[list[float]]:
+        """For a trainer that reads no runs. Holes are filled."""
+        if not isinstance(found := self.segmentation(size), dict):
+            return found or []
+        if (inside := self.pixels(size)) is None or not inside.any():
+            return []
+        from contourpy import contour_generator
+
+        ys, xs = (np.flatnonzero(inside.any(axis)) for axis in (1, 0))
+        patch = np.pad(inside[ys[0] : ys[-1] + 1, xs[0] : xs[-1] + 1], 1)
+        filled: Any = contour_generator(z=patch, fill_type="OuterOffset").filled(0.5, 2)
+        # A pixel's centre lies half a pixel from its corner, and the patch has a margin of one.
+        outer = (
+            np.add(own[: ends[1] - 1], (xs[0] - 0.5, ys[0] - 0.5))
+            for own, ends in zip(*filled, strict=True)
+        )
+        return [_turns(own).ravel().tolist() for own in outer]
+
     def _parsed(self) -> Segmentation:
         """Polygons of three points or more, or compressed runs. Empty if it is neither."""
         try:
@@ -109,6 +129,13 @@ class Outline:
         points = (Box(x, y, x, y) for x, y in zip(polygon[::2], polygon[1::2], strict=True))
         moved = (turn_upright(p.scaled(*self.scale), size, self.orientation) for p in points)
         return [value for point in moved for value in point.rounded()[:2]]
+
+
+def _turns(points: NDArray[Any]) -> NDArray[Any]:
+    """Without the points that lie on a straight stretch."""
+    before, after = points - np.roll(points, 1, axis=0), np.roll(points, -1, axis=0) - points
+    kept: NDArray[Any] = points[before[:, 0] * after[:, 1] != before[:, 1] * after[:, 0]]
+    return kept
 
 
 def _compressed(runs: dict[str, Any]) -> dict[str, Any]:

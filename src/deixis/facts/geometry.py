@@ -28,7 +28,7 @@ OWN_MARGIN = 0.25  # and by this share of the two boxes' mean length.
 OUTER = 0.3  # A centre this near an edge is on that side.
 
 
-_SIDES = Direction.LEFT, Direction.RIGHT, Direction.TOP, Direction.BOTTOM
+SIDES = Direction.LEFT, Direction.RIGHT, Direction.TOP, Direction.BOTTOM
 
 LengthT = TypeVar("LengthT", float, Floats)
 
@@ -94,7 +94,7 @@ def span_of(region: Region, size: Size, side: str) -> Span:
 def coordinates(boxes: Sequence[Box], size: Size, cue: Cue) -> Floats:
     """Where each box lies in the cue's direction, in picture sides. The first in line is lowest."""
     x1, y1, x2, y2 = corners = [*_edges(boxes, size)]
-    if cue.direction in _SIDES:
+    if cue.direction in SIDES:
         near, far = from_edge(corners, cue.direction)
         centres: Floats = (near + far) / 2
         return centres

@@ -15,7 +15,7 @@ from deixis.facts import look_alikes
 from deixis.facts.look_alikes import LookAlikes
 from deixis.facts.survey import Survey
 from deixis.imaging.masks import Area
-from deixis.language import nouns, positions
+from deixis.language import nouns, plurals, positions
 from deixis.models.model_set import ModelSet
 
 if TYPE_CHECKING:
@@ -54,9 +54,11 @@ class Proposals:
         return _numbered(found) if classes else self.everything()
 
     def candidates(self, text: str, noun: str | None = None) -> list[Region]:
-        """The objects that `noun`, or else the head noun of `text`, could name."""
-        noun = noun or nouns.head_phrase(positions.read(text).subject) or "object"
-        return _numbered(self._named(noun.lower()))
+        """The objects that `noun`, or else the head nouns of `text`, could name."""
+        parts = [own.text for own in plurals.read(text)] or [text]
+        heads = (nouns.head_phrase(positions.read(own).subject) or "object" for own in parts)
+        found = (own for head in ([noun] if noun else heads) for own in self._named(head.lower()))
+        return _numbered([*dict.fromkeys(found)])
 
     def instances(self, noun: str) -> list[Region] | None:
         """The objects that `noun` names. None if no detector at hand can look for it."""

@@ -21,7 +21,7 @@ from deixis.models.served.engine import ServedEngine
 from deixis.models.served.replies import Reply
 from deixis.models.served.verdicts import OTHER, Entry
 
-MOST_VERDICTS = 500
+MOST_VERDICTS = 800
 """In one reply."""
 
 _NINTHS = {
@@ -65,6 +65,10 @@ class Survey:
         self.fill([(regions, indices, [test])])
         subjects = _subjects(regions)
         return np.array([self._nats[test.description, subjects[index]] for index in indices])
+
+    def knows(self, test: Test, regions: Sequence[Region], indices: Sequence[int]) -> bool:
+        subjects = _subjects(regions)
+        return all((test.description, subjects[index]) in self._nats for index in indices)
 
     def fill(self, asked: Iterable[tuple[Sequence[Region], Sequence[int], Iterable[Test]]]) -> None:
         """Ask in as few requests as can be. They do not tell whom a test was made for."""

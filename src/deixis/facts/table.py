@@ -42,6 +42,11 @@ class FactTable:
         if survey := self.scorer.survey:
             survey.fill([(self.regions, self.shown, [own.test for own in facts if own.test])])
 
+    def has_asked(self, fact: Fact) -> bool:
+        """Whether such a model has answered for it already."""
+        survey = self.scorer.survey
+        return bool(survey and fact.test and survey.knows(fact.test, self.regions, self.shown))
+
     def settle(self, cells: Iterable[Cell]) -> None:
         """Ask the model about those of the cells that are in doubt and that it can see."""
         if self.scorer.survey:  # It fills whole rows, and has no more to say.

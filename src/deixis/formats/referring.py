@@ -33,6 +33,18 @@ class Reference(Item):
     """Who wrote the text: "deixis", or "real" for people."""
 
     @property
+    def ids(self) -> tuple[ObjectId, ...]:
+        """Of all that it refers to, where the scene has the image's other objects too."""
+        return () if self.target is None else (self.target,)
+
+    def indices(self, regions: Sequence[Region]) -> tuple[int, ...]:
+        """The places of `ids` among the regions of the opened scene."""
+        known = [region.id for region in regions]
+        for own in (own for own in self.ids if own not in known):
+            raise InputError(f"box {own} lies outside its picture; correct or remove it")
+        return tuple(map(known.index, self.ids))
+
+    @property
     def split(self) -> str:
         return self.subset.rpartition(" ")[2]
 
@@ -44,10 +56,21 @@ class Reference(Item):
 
     def index(self, regions: Sequence[Region]) -> int:
         """The target's place among the regions of the opened scene."""
-        ids = [region.id for region in regions]
-        if self.target not in ids:
-            raise InputError(f"box {self.target} lies outside its picture; correct or remove it")
-        return ids.index(self.target)
+        return self.indices(regions)[0]
+
+
+@dataclass(frozen=True)
+class SetReference(Reference):
+    """An expression for several objects, or for none."""
+
+    targets: tuple[ObjectId, ...] = ()
+
+    @property
+    def ids(self) -> tuple[ObjectId, ...]:
+        return self.targets
+
+    def check(self, opened: OpenScene) -> None:
+        self.indices(opened.regions)
 
 
 @dataclass(frozen=True)
@@ -80,9 +103,12 @@ _FILES = (*FILES, EXPRESSIONS, "finetune_*.json", *(f"*/{name}" for name in FILE
 
 
 def read_referring(
-    path: Path, images: Path | None = None, splits: tuple[str, ...] = ()
+    path: Path, images: Path | None = None, splits: tuple[str, ...] = (), sets: bool = False
 ) -> Benchmark[Reference]:
-    """The expressions of the named splits. By default, of all but "train"."""
+    """The expressions of the named splits. By default, of all but "train".
+
+    Only with `sets` are those for several objects or none among them, as `SetReference`s.
+    """
     found = files(path, *_FILES)
     if len({file.parent for file in found}) > 1:
         raise InputError(f"{path} holds several datasets, such as {found[0].parent.name}; name one")
@@ -97,13 +123,18 @@ def read_referring(
         elif file.name == EXPRESSIONS:
             for own, said in read_labelled(file, images, problems):
                 lines = [
-                    Ref(annotation_id=own.regions[one.region].id, text=one.text, source=one.source)
+                    Ref(
+                        annotation_id=[own.regions[index].id for index in one.regions],
+                        image_id=own.id,
+                        text=one.text,
+                        source=one.source,
+                    )
                     for one in said
                     if one.decision != "reject"
                 ]
                 items += _with_boxes(file, lines, [own], problems)
         else:
-            lines, as_coco = read_refs(file, problems, notes), ReadOptions(images, Format.COCO)
+            lines, as_coco = read_refs(file, problems), ReadOptions(images, Format.COCO)
             scenes = read_annotations(file.with_name(INSTANCES), as_coco).scenes
             items += _with_boxes(file, lines, scenes, problems)
     if splits or path.is_dir() or path.suffix.lower() != ".json":
@@ -114,6 +145,9 @@ def read_referring(
                 f"{path} holds only {present:.200}; name a split of those with `split`"
             )
         items = chosen
+    if not sets and (others := sum(isinstance(item, SetReference) for item in items)):
+        notes.append(f"left out {others:,} expressions about several objects or none")
+        items = [item for item in items if not isinstance(item, SetReference)]
     data = assemble(items, problems, found[0], images)
     data.notes.extend(notes)
     paths = (item.scene.paths for item in data.items)
@@ -122,11 +156,11 @@ def read_referring(
 
 
 def read_among_objects(
-    path: Path, images: Path | None = None, splits: tuple[str, ...] = ()
+    path: Path, images: Path | None = None, splits: tuple[str, ...] = (), sets: bool = False
 ) -> Benchmark[Reference]:
     """Like `read_referring`, for work that needs each image's other objects."""
-    data = read_referring(path, images, splits)
-    if data.items[0].target is None:
+    data = read_referring(path, images, splits, sets)
+    if data.items[0].target is None and not isinstance(data.items[0], SetReference):
         raise InputError(
             f"{path} has only each expression's own box, and no rivals; give refer's folder, or "
             "one with instances.json and refs.jsonl"
@@ -171,19 +205,23 @@ def _with_boxes(
 ) -> Iterator[Reference]:
     scene_of = {region.id: own for own in scenes for region in own.regions}
     boxes = Counter(region.id for own in scenes for region in own.regions)
-    counts = Counter[ObjectId]()
+    by_id, counts = {own.id: own for own in scenes}, Counter[str]()
     for line in lines:
-        target = line.annotation_id
-        if boxes[target] != 1:
-            fault = f"{boxes[target]} boxes with id" if boxes[target] else "no box"
-            problems.append(f"{file.name}: the dataset has {fault} {target!r}")
+        if wrong := [target for target in line.targets if boxes[target] != 1]:
+            fault = f"{boxes[wrong[0]]} boxes with id" if boxes[wrong[0]] else "no box"
+            problems.append(f"{file.name}: the dataset has {fault} {wrong[0]!r}")
             continue
-        counts[target] += 1
+        homes = {id(scene_of[own]): scene_of[own] for own in line.targets}.values()
+        if not (own := [*homes] or [*filter(None, [by_id.get(line.image_id)])]) or len(own) > 1:
+            problems.append(f"{file.name}: no one image goes with {line.text!r:.80}")
+            continue
+        counts[stem := "+".join(map(str, line.targets)) or f"none in {own[0].name}"] += 1
         subset = " ".join(filter(None, (line.dataset, line.split))) or "all"
-        name = f"{target}/{counts[target]}"
-        yield Reference(
-            name, scene_of[target], (line.text,), subset, target=target, source=line.source
-        )
+        about = f"{stem}/{counts[stem]}", own[0], (line.text,), subset
+        if len(line.targets) == 1:
+            yield Reference(*about, target=line.targets[0], source=line.source)
+        else:
+            yield SetReference(*about, source=line.source, targets=tuple(line.targets))
 
 
 def _mdetr(file: Path, content: dict[str, Any], problems: list[str]) -> Iterator[Reference]:

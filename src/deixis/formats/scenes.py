@@ -10,7 +10,6 @@ from deixis.core.boxes import Size, turn_upright
 from deixis.core.errors import InputError
 from deixis.core.files import sha256_of
 from deixis.core.limits import check_count
-from deixis.core.outlines import Outline
 from deixis.core.regions import ObjectId, Region
 from deixis.imaging.images import measure_image, read_image
 
@@ -105,7 +104,7 @@ class Scene:
         regions, problems, unboxed = [], list(self.problems), list(self.unboxed)
         for region in self.regions:
             box = region.box.scaled(*scale).rounded() if self.fractions else region.box
-            outline = region.outline and Outline(region.outline.encoded, scale, turn)
+            outline = region.outline and replace(region.outline, scale=scale, orientation=turn)
             try:
                 box = turn_upright(box, upright, turn).clipped(upright)
                 regions.append(replace(region, box=box, outline=outline))

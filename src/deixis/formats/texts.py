@@ -53,7 +53,7 @@ def _files(path: Path) -> list[Path]:
 def _read(file: Path, problems: list[str]) -> list[Text]:
     match file.suffix.lower():
         case ".p":
-            return [Text(ref.text, str(ref.annotation_id)) for ref in read_refs(file, problems, [])]
+            return [Text(ref.text, str(ref.annotation_id)) for ref in read_refs(file, problems)]
         case ".jsonl":
             records = read_records(file, _Record, problems)
         case ".json":

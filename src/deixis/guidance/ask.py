@@ -1,5 +1,6 @@
 """Answers about regions."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -19,6 +20,14 @@ from deixis.results.guidance import Answer, Phrase
 
 Stream = Callable[[str], object]
 
+_PLACE = re.compile(
+    r" (on|at|in|to) the( far)? (left|right|middle|center|centre|top|bottom|front|back)$"
+)
+_AROUND = re.compile(
+    r"(?i)\b(where|there|many|next|near\w*|beside|behind|front|above|below|under\w*|around|between"
+    r"|left|right|side|far|close\w*|other\w*|than|looking|watching|facing|toward\w*|room|place|scene)\b"
+)
+
 
 def ask(
     scorer: ImageScorer,
@@ -36,9 +45,9 @@ def ask(
     method, is_served = asking.method, scorer.models.served() is not None
     if is_served:
         asking = served.asking(asking, bool(areas), blackout is not None)
-    if asking.method == "auto":
-        # A given region is shown as a crop. One that is found from the words is shown in its scene.
+    if auto := asking.method == "auto":
         asking = replace(asking, method="crop" if areas and blackout is None else "crg")
+    prompt, mentions = question, list[str]()
     phrases: tuple[Phrase, ...] = ()
     if not asking.alpha:
         pair, areas = PLAIN, ()
@@ -50,11 +59,19 @@ def ask(
                 scorer, proposals, question, grounding.ranking_for(method, scorer)
             )
             areas = grounding.regions_of(phrases)
+            if auto and (subject := _subject(question, phrases)):
+                # It is shown as if it had been given. In a crop, "on the right" would mislead.
+                asking, areas = replace(asking, method="crop"), subject.boxes
+                end = subject.span[1]
+                prompt = (
+                    question[:end]
+                    + _PLACE.sub("", subject.details)
+                    + question[end + len(subject.details) :]
+                )
         pair = variants.pair(asking.method, areas, proposals)
     if is_served and pair.against:
         pair, asking = ViewPair(pair.shown), replace(asking, alpha=0)
 
-    prompt, mentions = question, list[str]()
     if asking.method == "set-of-mark" and areas:
         prompt, mentions = set_of_mark.to_numbers(question)
     cutoff = asking.cutoff if pair.against else 0.0
@@ -68,6 +85,17 @@ def ask(
     tell(text)
     guided = pair != PLAIN and bool(asking.alpha)
     return Answer(question, text, complete, guided, tuple(areas), phrases, asking)
+
+
+def _subject(question: str, phrases: Sequence[Phrase]) -> Phrase | None:
+    """The one object that a question is about, unless its answer lies around that object."""
+    # In "the shirt of the player", the player tells which shirt.
+    found = [own for own in phrases if own.boxes and not question[own.span[1] :].startswith(" of ")]
+    if len(found) != 1 or len(found[0].boxes) != 1 or not found[0].text.lower().startswith("the "):
+        return None
+    start, end = found[0].span
+    rest = question[:start] + question[end + len(found[0].details) :]
+    return None if _AROUND.search(rest) else found[0]
 
 
 def _ready_made(scorer: ImageScorer, blackout: Image.Image, asking: Asking) -> ViewPair:

@@ -8,8 +8,8 @@ from deixis.core.files import Json
 from deixis.core.limits import check_count, check_text
 from deixis.formats.benchmarks.items import Benchmark
 from deixis.formats.files.finding import folder_of
-from deixis.formats.outputs import OBJECTS, RANKED
-from deixis.formats.referring import Reference
+from deixis.formats.outputs import OBJECTS, RANKED, SETS
+from deixis.formats.referring import Reference, SetReference
 from deixis.jobs.runs.folder import RunFolder, check_apart_from, default_folder
 from deixis.jobs.runs.objects import object_lines
 from deixis.jobs.runs.results import ItemContext, Results, System, by_image
@@ -46,7 +46,11 @@ def audit(
         if not items and not runner.messages.stopped:
             raise InputError(f"every expression failed, as {runner.messages.failed[0]}")
         lines, scenes = _ranked(results, items), {item.scene.name: item.scene for item in items}
-        folder.publish(RANKED, lines)
+        folder.publish(RANKED, (line for line in lines if "object_ids" not in line))
+        if sets := [line for line in lines if "object_ids" in line]:
+            folder.publish(SETS, sets)
+        else:
+            (out / SETS).unlink(missing_ok=True)
         folder.publish(OBJECTS, (line for own in scenes.values() for line in object_lines(own)))
         folder.note_progress(len(scenes), total, finished=not runner.messages.stopped)
         write_report(out, f"Audit of {home.name}", audit_sheets(lines, scenes, aspects_of))
@@ -55,11 +59,14 @@ def audit(
 
 def _audit_all(context: ItemContext, items: Sequence[Reference]) -> list[Audited]:
     check_count(len(context.regions))
-    said = [(check_text(item.texts[0]), item.index(context.regions)) for item in items]
+    single = (item for item in items if not isinstance(item, SetReference))
+    said = [(check_text(item.texts[0]), item.index(context.regions)) for item in single]
     return listener.audit(context.scorer, said, context.regions)
 
 
 def _audit(context: ItemContext, item: Reference) -> Json:
+    if isinstance(item, SetReference):
+        return _audit_set(context, item)
     [audited] = _audit_all(context, [item])
     own = context.regions[audited.target]
     rival = None if audited.rival is None else context.regions[audited.rival]
@@ -70,6 +77,19 @@ def _audit(context: ItemContext, item: Reference) -> Json:
         **{name: audited.to_dict()[name] for name in ("verdict", "suspicion", "failed")},
         "rival_id": rival and rival.id,
         "rival_box": rival and rival.box.to_list(),
+    }
+
+
+def _audit_set(context: ItemContext, item: SetReference) -> Json:
+    check_count(len(regions := context.regions))
+    text, targets = check_text(item.texts[0]), item.indices(regions)
+    verdict, suspicion, found = listener.audit_set(context.scorer, text, targets, regions)
+    ids = {"object_ids": [*item.ids], "found_ids": [regions[index].id for index in found]}
+    return {
+        **ids,
+        "verdict": verdict,
+        "suspicion": suspicion,
+        "confidence": round(1 - suspicion, 6),
     }
 
 

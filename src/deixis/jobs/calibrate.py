@@ -24,8 +24,9 @@ from deixis.formats.benchmarks.items import Benchmark
 from deixis.formats.decisions import read_decisions
 from deixis.formats.outputs import EXPRESSIONS, PROFILE, record_of
 from deixis.formats.profile_file import read_profile
-from deixis.formats.readers.run import read_unreviewed, subject_of
+from deixis.formats.readers.run import RunText, read_unreviewed, subject_of
 from deixis.formats.referring import Reference, read_among_objects
+from deixis.formats.scenes import Scene
 from deixis.imaging.colors import COLORS
 from deixis.jobs.runs.folder import RunFolder, default_folder
 from deixis.jobs.runs.results import ItemContext, Results, System, by_image
@@ -92,7 +93,7 @@ def from_review(folder: Path, problems: list[str]) -> Fitted:
     for scene, said in read_unreviewed(folder / EXPRESSIONS, None, problems):
         for own in said:
             if own.kinds and (decided := decisions.get(subject_of(scene, own))):
-                signals = confidence.signals(0, own.kinds, scene.regions[own.region].box)
+                signals = _about(scene, own)
                 signals["table"] = float(logit(np.clip(own.confidence, 1e-3, 1 - 1e-3)))
                 examples.append(Example(signals, decided.decision == "accept"))
     if len(examples) < FEWEST:
@@ -110,6 +111,19 @@ def from_review(folder: Path, problems: list[str]) -> Fitted:
         with_confidence(start, examples).model_copy(update=about),
         f"Fitted to {source}, of which {right:.0%} were right at a confidence of {said_to_be:.0%}.",
     )
+
+
+def _about(scene: Scene, said: RunText) -> dict[str, float]:
+    boxes = [scene.regions[index].box for index in said.regions]
+    if not boxes:
+        changed = said.changed
+        near = (own.box for own in scene.regions if changed and own.id == changed.object_id)
+        return confidence.of_a_negative(
+            0, changed.kind if changed else "", next(near, scene.regions[0].box)
+        )
+    if len(boxes) > 1:
+        return confidence.of_a_set(0, said.kinds, boxes)
+    return confidence.signals(0, said.kinds, boxes[0])
 
 
 def with_confidence(start: Profile, examples: Sequence[Example]) -> Profile:

@@ -22,7 +22,7 @@ from deixis.speaker.suggest import MOST_TARGETS
 _PIXELS_A_TOKEN = 28 * 28
 _USUAL_SIZE = 640, 480
 # Averages of the runs in docs/endpoints.md.
-_FACTS = 2.5
+_FACTS = 4
 _SEARCHES = 2
 _INSTRUCTIONS = 350
 _REQUESTS_A_BOX = 14

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,8 @@ from deixis.jobs.runs.work import Success
 from deixis.jobs.selection.filters import Selection
 from deixis.language.nouns import of as noun_of
 from deixis.models.revisions import pinned
-from deixis.report.page import write_report
-from deixis.report.sheets import KEPT, label_sheets
+from deixis.report import page
+from deixis.report.sheets import label_sheets
 
 
 def label(
@@ -66,8 +66,12 @@ def label(
         runner.messages.note(*data.notes, *naming.note_on(filter(None, wanted), nouns))
         runner.messages.skip(*data.all_problems())
         _fill(folder, labelling, scenes, limit, runner)
-        sheets = label_sheets(folder.read(EXPRESSIONS), {s.name: s.paths[0] for s in scenes})
-        write_report(out, f"Expressions for {data.title}", sheets, KEPT)
+        paths = {scene.name: scene.paths[0] for scene in scenes}
+        sets = folder.read(SETS) if (out / SETS).exists() else ()
+        shown = {*islice((own for own in paths if own in folder.store.images), page.EMBEDDED)}
+        drawn = (line for line in folder.read(OBJECTS) if line["image"] in shown)
+        sheets = label_sheets(folder.read(EXPRESSIONS), sets, drawn, paths)
+        page.write_report(out, f"Expressions for {data.title}", sheets)
 
 
 def plan(

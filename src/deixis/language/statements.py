@@ -28,6 +28,8 @@ class Kind(StrEnum):
     QUALITY = "quality"
     TEXT = "text"
     SETTING = "setting"
+    PHRASE = "phrase"
+    """A whole expression in a strong model's own words."""
     # From a user's aspect, with choices or without.
     CHOICE = "choice"
     ANSWER = "answer"

@@ -7,12 +7,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from deixis.core.regions import Region
+from deixis.facts import geometry
 from deixis.facts.table import FactTable
 from deixis.facts.visibility import is_blank, is_legible
 from deixis.language import clauses, nouns, positions, statements
 from deixis.language.statements import Fact, Kind
 
 _LEEWAY = 4
+# A box that begins this far from a side, as a share of the picture, is not on it.
+_BEYOND = 0.4
 SAFE = 0.7
 """From this quick chance up, the model is not asked whether a fact fails."""
 
@@ -49,6 +52,8 @@ def weakest(table: FactTable, text: str, index: int) -> Weakest:
     region = table.regions[index]
     if is_blank(table.scorer.image, region.box):
         return Weakest(nouns.bare_noun(positions.read(text).subject) or text, 0)
+    if len(table.regions) == 1 and (side := _wrong_side(table, text)):
+        return Weakest(side, 0)
     facts = [own for own in facts_about(text, region) if own.kind in table.profile.facts]
     if table.scorer.survey and is_legible(region):
         # It reads the text better than rules can, so the facts only name what fails.
@@ -62,6 +67,16 @@ def weakest(table: FactTable, text: str, index: int) -> Weakest:
     chances = {own: given_leeway(own.kind, table.chances(own)[index]) for own in facts}
     least = min(facts, key=chances.__getitem__)
     return Weakest(least.color or least.text, chances[least])
+
+
+def _wrong_side(table: FactTable, text: str) -> str | None:
+    """Without a rival, "on the left" can only be about the picture."""
+    for cue in positions.read(text).cues:
+        if cue.direction in geometry.SIDES:
+            span = geometry.span_of(table.regions[0], table.scorer.image.size, cue.direction)
+            if span.centre >= 1 - geometry.OUTER and span.near >= _BEYOND:
+                return str(cue.direction)
+    return None
 
 
 def given_leeway(kind: str, chance: float) -> float:

@@ -1,9 +1,11 @@
 """Whether existing expressions lead to the boxes that they are filed under."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from deixis.core.options import Ranking
 from deixis.core.regions import Region
 from deixis.facts.scorer import ImageScorer
 from deixis.facts.table import FactTable
@@ -39,6 +41,28 @@ def audit(
         for number, found in zip(numbers, gathered, strict=True):
             results[number] = _judged(table, *said[number], found, indices, regions)
     return [results[number] for number in range(len(said))]
+
+
+class AuditedSet(NamedTuple):
+    verdict: Soundness
+    suspicion: float
+    found: tuple[int, ...]
+
+
+def audit_set(
+    scorer: ImageScorer, text: str, targets: Collection[int], regions: Sequence[Region]
+) -> AuditedSet:
+    """Check a text that is said to be about several of the image's `regions`, or about none."""
+    kept = [n for n, own in enumerate(regions) if n in targets or not own.crowd]
+    located = locate.locate(scorer, text, [regions[index] for index in kept], Ranking())
+    found = tuple(kept[index] for index in located.indices)
+    if {*found} == {*targets}:
+        return AuditedSet(Soundness.OK, 0, found)
+    if not targets:  # It is the more suspect, the surer its best box has all its facts.
+        best = FactTable(scorer, [regions[found[0]]])
+        return AuditedSet(Soundness.WRONG_BOX, absence.weakest(best, text, 0).chance, found)
+    shared = 2 * len({*found} & {*targets}) / (len(found) + len(targets))
+    return AuditedSet(Soundness.WRONG_BOX if found else Soundness.NO_MATCH, 1 - shared, found)
 
 
 def _candidates(text: str, target: int, regions: Sequence[Region]) -> tuple[int, ...]:

@@ -21,8 +21,8 @@ from deixis.language.statements import Kind, Test
 from deixis.listener import absence, landmarks
 from deixis.listener.landmarks import Finder, nothing
 
-_BY_BOXES = "lean", "order", "relation", "size"
-QUICK = "likeness", "context", "shows", "contrast", "pixels", "facts", "fits", *_BY_BOXES
+BY_BOXES = "lean", "order", "relation", "size"
+QUICK = "likeness", "context", "shows", "contrast", "pixels", "facts", "fits", *BY_BOXES
 FULL = "wording", "yes"
 
 _CONTENDERS = 3

@@ -78,5 +78,7 @@ def _best(
     located = locate.locate(scorer, words, regions, ranking(words), find)
     if may_be_absent and located.verdict is Verdict.ABSENT:
         return []
+    if len(located.indices) > 1:
+        return [regions[index] for index in located.indices]
     order = sorted(range(len(regions)), key=lambda index: -located.candidates[index].probability)
     return [regions[index] for index in order[: phrase.count or 1]]

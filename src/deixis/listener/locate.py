@@ -15,8 +15,8 @@ from deixis.facts.geometry import Floats
 from deixis.facts.scorer import ImageScorer, softmax
 from deixis.facts.table import FactTable
 from deixis.facts.visibility import is_visible
-from deixis.language import nouns
-from deixis.listener import evidence, landmarks, paper
+from deixis.language import nouns, plurals
+from deixis.listener import evidence, landmarks, paper, several
 from deixis.listener.absence import failing, head_of, weakest
 from deixis.listener.evidence import Evidence, Query
 from deixis.listener.landmarks import Finder, nothing
@@ -37,6 +37,7 @@ class _Finding(NamedTuple):
     chances: Floats
     verdict: Verdict
     failed: str | None = None
+    several: tuple[int, ...] | None = None
 
 
 def locate(
@@ -71,17 +72,18 @@ def locate_all(
         return tuple(Candidate(region.box, chance, region.label) for region, chance in pairs)
 
     pairs = zip(texts, findings, strict=True)
-    return [Located(text, own.verdict, candidates(own.chances), own.failed) for text, own in pairs]
+    return [Located(text, own.verdict, candidates(own.chances), *own[2:]) for text, own in pairs]
 
 
 def by_grounder(
     grounder: Grounder, image: Image.Image, texts: Sequence[str], regions: Sequence[Region] | None
 ) -> list[Located]:
-    """It has only learnt to choose, so it calls a text absent only where there is no box."""
+    """One that was not trained on negatives calls a text absent only where there is no box."""
 
     def verdict(candidates: Sequence[Candidate]) -> Verdict:
         chances = np.array([candidate.probability for candidate in candidates])
-        return _clarity(chances) if candidates else Verdict.ABSENT
+        none = not candidates or (grounder.answers_none and chances.sum() < 1 / 2)
+        return Verdict.ABSENT if none else _clarity(chances)
 
     ranked = zip(texts, grounder.rank(image, texts, regions), strict=True)
     return [Located(text, verdict(own), tuple(own)) for text, own in ranked]
@@ -107,6 +109,16 @@ def singles_out(table: FactTable, found: Evidence, index: int) -> bool:
 def _by_all_evidence(
     scorer: ImageScorer, texts: Sequence[str], regions: Sequence[Region], find: Finder
 ) -> list[_Finding]:
+    parts = {text: _parts(text, regions) for text in texts}
+    singular = [text for text, own in parts.items() if not own]
+    findings = dict(zip(singular, _singly(scorer, singular, regions, find), strict=True))
+    findings |= {t: _of_several(scorer, t, own, regions, find) for t, own in parts.items() if own}
+    return [findings[text] for text in texts]
+
+
+def _singly(
+    scorer: ImageScorer, texts: Sequence[str], regions: Sequence[Region], find: Finder
+) -> list[_Finding]:
     together: dict[tuple[int, ...], list[str]] = {}
     for text in dict.fromkeys(texts):
         together.setdefault(_running(text, regions), []).append(text)
@@ -119,6 +131,48 @@ def _by_all_evidence(
             chances[list(running)] = found.chances(table.profile.listener)
             findings[text] = _Finding(chances, *_verdict(table, text, found))
     return [findings[text] for text in texts]
+
+
+def _parts(text: str, regions: Sequence[Region]) -> Sequence[plurals.Part]:
+    """Among people, "the blue jeans" and "the glasses" are one person."""
+    parts = plurals.read(text)
+    worn = len(parts) == 1 and nouns.is_worn(head := head_of(parts[0].text))
+    return () if worn and not any(nouns.named_by(head, own.name) for own in regions) else parts
+
+
+def _of_several(
+    scorer: ImageScorer,
+    text: str,
+    parts: Sequence[plurals.Part],
+    regions: Sequence[Region],
+    find: Finder,
+) -> _Finding:
+    """The probabilities are those of its first part, said of one object."""
+    if scorer.survey:
+        running = sorted({index for own in parts for index in _running(own.text, regions)})
+        table = FactTable(scorer, [regions[index] for index in running])
+        chosen = {running[index] for index in several.by_survey(table, text)}
+        chances = np.array([float(n in chosen or not chosen) for n in range(len(regions))])
+        verdict, failed = (Verdict.FOUND, None) if chosen else (Verdict.ABSENT, text)
+        return _Finding(chances / chances.sum(), verdict, failed, tuple(sorted(chosen)))
+    chosen, singly = set(), _singly(scorer, [own.text for own in parts], regions, find)
+    for part, one in zip(parts, singly, strict=True):
+        if one.verdict is Verdict.ABSENT:
+            own = set()
+        elif part.number == 1:
+            own = {int(one.chances.argmax())}
+        else:
+            running = list(_running(part.text, regions))
+            table, around = (
+                FactTable(scorer, [regions[n] for n in running]),
+                landmarks.among(regions, find),
+            )
+            own = {running[index] for index in several.matches(table, part, around)}
+        chosen = chosen - own if part.left_out else chosen | own
+    if not chosen:
+        return _Finding(singly[0].chances, Verdict.ABSENT, singly[0].failed or text)
+    chances = np.where(np.isin(range(len(regions)), [*chosen]), singly[0].chances + 1e-9, 0)
+    return _Finding(chances / chances.sum(), Verdict.FOUND, None, tuple(sorted(chosen)))
 
 
 def _verdict(table: FactTable, text: str, found: Evidence) -> tuple[Verdict, str | None]:

@@ -25,10 +25,12 @@ def as_html(title: str, lines: Iterable[str], labelled: Labelled) -> str:
 def _figure(scene: Scene, texts: Sequence[RunText]) -> str:
     """Each object with its first text that no reviewer has rejected."""
     first: dict[int, RunText] = {}
-    for text in (text for text in texts if text.decision != "reject"):
-        first.setdefault(text.region, text)
+    for text in (text for text in texts if text.decision != "reject" and len(text.regions) == 1):
+        first.setdefault(text.regions[0], text)
     shown = list(zip(islice(first.values(), _TEXTS), cycle(PALETTE)))
-    marks = [Mark(scene.regions[own.region].box, str(n), c) for n, (own, c) in enumerate(shown, 1)]
+    marks = [
+        Mark(scene.regions[own.regions[0]].box, str(n), c) for n, (own, c) in enumerate(shown, 1)
+    ]
     try:
         annotated(scene.open().image, marks, _SIDE).save(content := io.BytesIO(), "JPEG")
     except InputError as error:

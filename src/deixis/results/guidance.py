@@ -1,7 +1,9 @@
 """What `ask`, `score` and `ground` return."""
 
+from bisect import bisect
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from itertools import cycle
+from itertools import accumulate, cycle
 from typing import Any
 
 from deixis.core.boxes import Box
@@ -9,6 +11,7 @@ from deixis.core.options import Asking, Scoring
 from deixis.imaging.drawing import PALETTE, Mark
 from deixis.imaging.figures import Drawable, Word, words
 from deixis.imaging.masks import Area, box_of
+from deixis.results import comparison
 
 
 @dataclass(frozen=True)
@@ -148,27 +151,43 @@ class Scores(Drawable):
             "scores": self.scores,
             "regions": _boxes(self.regions),
             **asdict(self.settings),
-            "texts": [fit.to_dict() for fit in self.texts],
+            "texts": [
+                fit.to_dict() | {"words": [{"text": t, "weight": round(w, 4)} for t, w in own]}
+                for fit, own in zip(self.texts, self.words(), strict=True)
+            ],
         }
 
     def marks(self) -> list[Mark]:
         return [Mark(box_of(area), color=PALETTE[2]) for area in self.regions]
 
+    def words(self) -> list[list[tuple[str, float]]]:
+        """Each text's words, with the nats by which they make it lose against the best text.
+
+        The best is compared with the second. A text on its own gets a weight only for the words
+        that its regions speak against.
+        """
+        scored = [self._scored(fit, lambda token: token.guided) for fit in self.texts]
+        if len(scored) == 1:
+            alone = self._scored(self.texts[0], lambda token: token.plain - token.masked)
+            return [[(word, min(own, 0)) for word, own in zip(*alone[:2], strict=True)]]
+        best, second, *_ = sorted(scored, key=lambda own: -own.score)
+        found = (comparison.weights(own, second if own is best else best) for own in scored)
+        return [[*zip(own.words, row, strict=True)] for own, row in zip(scored, found, strict=True)]
+
+    def _scored(self, fit: Fit, value: Callable[[Token], float]) -> comparison.Scored:
+        own, nats = fit.text.split(), [0.0] * len(fit.text.split())
+        ends, at = list(accumulate(map(len, own))), 0
+        # With "yes" or a rating, the tokens are not the text's.
+        for token in fit.tokens if self.settings.basis in ("caption", "both") else ():
+            nats[min(bisect(ends, at), len(own) - 1)] += value(token)
+            at += len("".join(token.text.split()))
+        return comparison.Scored(own, nats, fit.score)
+
     def notes(self) -> list[list[Word]]:
-        """Each word with how much likelier the regions make it."""
-        notes = []
-        for fit in self.texts:
-            own = [Word(f"{fit.score:.2f} ")]
-            for number, token in enumerate(fit.tokens):
-                text, drop = token.text, token.plain - token.masked
-                if number and not text.startswith(" "):
-                    last = own.pop()
-                    own.append(Word(last.text + text, last.evidence + drop))
-                else:
-                    own.append(Word(f" {text.strip()}", drop))
-            asked = self.settings.basis in ("yes", "rating")  # Its tokens are not the text's.
-            notes.append(words(f"{fit.score:.2f} {fit.text}") if asked else own)
-        return notes
+        return [
+            [Word(f"{fit.score:.2f} "), *(Word(f" {text}", weight) for text, weight in own)]
+            for fit, own in zip(self.texts, self.words(), strict=True)
+        ]
 
 
 def _boxes(areas: tuple[Area, ...]) -> list[list[float]]:

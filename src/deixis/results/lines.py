@@ -8,7 +8,7 @@ from deixis.core.boxes import Box
 from deixis.core.files import Json
 from deixis.core.regions import ObjectId
 from deixis.results.listener import Soundness
-from deixis.results.speaker import Declined, Expression, UsedFact
+from deixis.results.speaker import Change, Declined, Expression, SetExpression, UsedFact
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,18 +40,7 @@ class LabelledObject(_Line):
     def of(cls, line: Json) -> Self:
         return cls(
             **_shared(line),
-            expressions=tuple(
-                Expression(
-                    own["text"],
-                    tuple(own.get("aspects", ())),
-                    own.get("confidence", 1.0),
-                    tuple(
-                        UsedFact(fact["text"], fact["kind"], fact["probability"])
-                        for fact in own.get("facts", ())
-                    ),
-                )
-                for own in line["expressions"]
-            ),
+            expressions=tuple(Expression(**_said(own)) for own in line["expressions"]),
             declined=tuple(
                 Declined(tuple(own["aspects"]), own["reason"]) for own in line.get("declined", ())
             ),
@@ -91,3 +80,37 @@ def _shared(line: Json) -> Json:
     fields = {name: line.get(name) for name in ("label", "image_id", "split")}
     fields |= {"image": line["image"], "object_id": line["object_id"], "box": Box(*line["box"])}
     return {**fields, "_json": json.dumps(line)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetLine(SetExpression):
+    """A line of `sets.jsonl`: an expression for several objects, or for none."""
+
+    image: str
+    verdict: Soundness | None = None
+    """In an audit, whose `confidence` is one less the suspicion."""
+    found_ids: tuple[ObjectId, ...] | None = None
+    """In an audit, the objects that the listener takes it for."""
+    _json: str = field(repr=False)
+
+    @classmethod
+    def of(cls, line: Json) -> Self:
+        return cls(
+            **_said(line),
+            image=line["image"],
+            object_ids=tuple(line["object_ids"]),
+            changed=Change(**line["changed"]) if line.get("changed") else None,
+            verdict=Soundness(line["verdict"]) if line.get("verdict") else None,
+            found_ids=tuple(line["found_ids"]) if "found_ids" in line else None,
+            _json=json.dumps(line),
+        )
+
+    def to_dict(self) -> Json:
+        """The line as it is in the folder."""
+        return dict(json.loads(self._json))
+
+
+def _said(own: Json) -> Json:
+    facts = (UsedFact(f["text"], f["kind"], f["probability"]) for f in own.get("facts", ()))
+    fields = {"aspects": tuple(own.get("aspects", ())), "confidence": own.get("confidence", 1.0)}
+    return {"text": own["text"], **fields, "facts": tuple(facts)}

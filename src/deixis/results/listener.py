@@ -1,6 +1,6 @@
 """What the listener returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -35,6 +35,15 @@ class Located(Drawable):
     candidates: tuple[Candidate, ...]
     failed: str | None = None
     """With `absent`, the text's fact that the best candidate does not show."""
+    several: tuple[int, ...] | None = field(default=None, repr=False)
+    """The matches of a plural."""
+
+    @property
+    def indices(self) -> tuple[int, ...]:
+        """Every candidate that the text refers to: several for a plural, and none if `absent`."""
+        if self.verdict is Verdict.ABSENT or self.index is None:
+            return ()
+        return self.several or (self.index,)
 
     @property
     def index(self) -> int | None:
@@ -50,6 +59,7 @@ class Located(Drawable):
         return {
             "text": self.text,
             "index": self.index,
+            "indices": [*self.indices],
             "box": self.box and self.box.to_list(),
             "verdict": self.verdict.value,
             "failed": self.failed,
@@ -58,8 +68,9 @@ class Located(Drawable):
 
     def marks(self) -> list[Mark]:
         ranked = sorted(self.candidates, key=lambda candidate: candidate.probability)
+        lit = [self.candidates[index].box for index in self.indices]
         return [
-            Mark(own.box, f"{own.probability:.2f}", PALETTE[1] if own.box == self.box else FAINT)
+            Mark(own.box, f"{own.probability:.2f}", PALETTE[1] if own.box in lit else FAINT)
             for own in ranked
         ]
 

@@ -1,11 +1,11 @@
 """What `describe` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from deixis.core.aspects import Aspects
 from deixis.core.boxes import Box
-from deixis.core.regions import ObjectId
+from deixis.core.regions import ObjectId, Region
 from deixis.imaging.drawing import FAINT, PALETTE, Mark
 from deixis.imaging.figures import Drawable, Word, as_png, words
 
@@ -86,8 +86,11 @@ class Description(Drawable):
     box: Box
     expressions: tuple[Expression, ...]
     declined: tuple[Declined, ...]
+    unboxed_rivals: tuple[Region, ...] = field(default=(), repr=False)
+    """Objects that its noun could name, which a search found beside the given boxes."""
 
     def to_dict(self) -> dict[str, Any]:
+        unboxed = [{"id": own.id, "box": own.box.to_list()} for own in self.unboxed_rivals]
         return {
             "object_id": self.object_id,
             "label": self.label,
@@ -96,6 +99,7 @@ class Description(Drawable):
             "declined": [
                 {"aspects": [*map(str, d.aspects)], "reason": d.reason} for d in self.declined
             ],
+            **({"unboxed_rivals": unboxed} if unboxed else {}),
         }
 
     def marks(self) -> list[Mark]:

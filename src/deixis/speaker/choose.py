@@ -66,8 +66,8 @@ class Chooser:
         self._nouns = [(), *((c,) for c in claims if c.fact.kind is Kind.PERSON)]
         self._claims = [claim for claim in claims if claim.fact.kind is not Kind.PERSON]
         self._by_boxes = cache(self._find_by_boxes)
-        self.facts: dict[Expression, tuple[Fact, ...]] = {}
-        """Of each expression that it has worded."""
+        self.facts: dict[str, tuple[Fact, ...]] = {}
+        """Of each text that it has worded."""
 
     def fewest(self) -> list[Expression]:
         """Phrases without an idle word, which differ from each other."""
@@ -200,7 +200,7 @@ class Chooser:
         named = dict.fromkeys(aspect for fact in facts for aspect in fact.aspects)
         aspects = *(a for a in Aspect if a in named), *(a for a in named if a not in [*Aspect])
         said = Expression(phrase(noun, facts), aspects, own.confidence, tuple(used))
-        self.facts[said] = tuple(facts)
+        self.facts[said.text] = tuple(facts)
         return said
 
 

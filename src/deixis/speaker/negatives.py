@@ -30,9 +30,10 @@ from deixis.speaker.variety import go_together
 
 MOST = 4
 """Hard ones for one picture. It gets at most half as many about an absent class, on average."""
-_TRIED = 16
-# A false fact is tested on every member of a group, which a local model does only for so many.
-_SMALL_GROUP = 5
+_TRIED = 24
+# A small model tests a false fact on the few members that are likeliest to have it, and only in
+# groups that are small enough for no member to have it.
+_ASKED, _SMALL_GROUP = 5, 16
 # A fact that nobody has said counts as true of an object from this chance.
 _LIKELY = 0.6
 # About how often people name each color, in percent. A rare one would mark a text as a negative.
@@ -88,12 +89,10 @@ class Negatives:
         if survey := self._scorer.survey:
             asked = ((own.truth.group, (own.true.test, own.false.test)) for own in candidates)
             survey.fill((g.members, g.table.shown, [*filter(None, own)]) for g, own in asked)
-        found: dict[tuple[Truth, Fact], SetExpression] = {}
-        for own in candidates:
-            key = own.truth, own.true
-            said = len(found) < wanted and key not in found and self._checked(own)
-            if said and all(said.text != other.text for other in found.values()):
-                found[key] = said
+        found: dict[Kind, SetExpression] = {}
+        for own in candidates:  # Several of one kind would make that kind a mark of negatives.
+            if len(found) < wanted and own.false.kind not in found and (said := self._checked(own)):
+                found[own.false.kind] = said
         easy = int(len(found) / 2 + self._draws.random())
         return [*found.values(), *islice(self._of_absent_classes(classes, absent), easy)]
 
@@ -174,7 +173,7 @@ class Negatives:
                 group.table.expect(colors)
                 true = propose.best_of(group.table, colors, [index])[index]
                 truth = Truth(group, (region,), (true,), 0)
-                for false in islice(self._in_other_colors(group, true), 3):
+                for false in islice(self._in_other_colors(group, true), 5):
                     yield _Candidate(truth, true, false)
 
     def _in_other_colors(self, group: Group, fact: Fact) -> Iterator[Fact]:
@@ -208,7 +207,8 @@ class Negatives:
         if own.false.test:
             if not self._can_be_tested(group) or verify.is_barred(group, own.false):
                 return None
-            table.settle((own.false, member) for member in table.shown)
+            likeliest = np.argsort(-table.chances(own.false), kind="stable")[:_ASKED].tolist()
+            table.settle((own.false, member) for member in likeliest)
             rows = [fitting(group, fact, region.box.area) for fact in said.facts if fact.test]
             chance = float((1 - np.prod(rows, axis=0)).prod())
         expression = self._worded(own, chance)

@@ -19,7 +19,7 @@ from deixis.language import nouns
 from deixis.language.statements import Kind
 from deixis.listener.landmarks import Finder, nothing
 from deixis.results.speaker import Declined, Description, Expression, SetExpression
-from deixis.speaker import beams, heard, owners, prompted, suggest, verify
+from deixis.speaker import beams, confirm, heard, owners, prompted, suggest, verify
 from deixis.speaker.choose import Chooser, Claim
 from deixis.speaker.group import Group, groups, listed, with_nouns
 from deixis.speaker.heard import Outcome
@@ -78,7 +78,13 @@ def say(
             outcomes.update(by_facts.outcomes(group))
 
     uses = Counter(e.text for kept, _ in outcomes.values() for e in kept)
-    descriptions = []
+    descriptions, searched = [], {own for own in scene[count:] if count and own.score is not None}
+    unboxed = {
+        t: own
+        for g in found
+        for own in [tuple(m for m in g.members if m in searched)]
+        for t in g.targets
+    }
     for given, region in zip(regions[:count], scene, strict=False):
         if refusal := refusals[region]:
             outcomes[region] = [], [Declined(options.by or options.aspects, refusal.reason)]
@@ -87,7 +93,8 @@ def say(
         declined += [Declined(e.aspects, f'"{e.text}" fits another object too') for e in shared]
         kept = sorted((e for e in kept if e not in shared), key=lambda e: -e.confidence)
         label = given.label or region.label
-        descriptions.append(Description(given.id, label, given.box, tuple(kept), tuple(declined)))
+        said = tuple(kept), tuple(declined), unboxed.get(region, ())
+        descriptions.append(Description(given.id, label, given.box, *said))
     if "one" not in options.targets:
         descriptions = [replace(own, expressions=(), declined=()) for own in descriptions]
     sets = by_facts.sets({*scene[:count]}) if "several" in options.targets else []
@@ -127,21 +134,40 @@ class _ByFacts:
 
     def outcomes(self, group: Group) -> Iterator[tuple[Region, Outcome]]:
         options = self._options
+        if self._scorer.survey and len(group.members) > 1:
+            # Places are read back, and those that go with other aspects are known only now.
+            choosers = {
+                t: Chooser(group, t, self._claims(group)[t], options.least) for t in group.targets
+            }
+            placed = (
+                own.facts[e.text]
+                for t, own in choosers.items()
+                for a in self._sets(t)
+                for e in own.using(a)
+            )
+            confirm.expect(group, placed)
         for target in group.targets:
             claims = self._claims(group)[target]
             if sets := self._sets(target):
                 chooser, most = Chooser(group, target, claims, options.least), 1 + bool(options.by)
                 said = {own: chooser.using(own)[:most] for own in sets}
                 kept = list({e.text: e for own in said.values() for e in own}.values())
-                silent = [own for own in sets if not said[own]]
+                kept = self._confirmed(group, target, chooser, kept)
+                silent = [
+                    own for own in sets if not {e.text for e in said[own]} & {e.text for e in kept}
+                ]
             else:
                 claims = [*claims, *self._by_owner(group, target)]
                 kept = (chooser := Chooser(group, target, claims, options.least)).fewest()
+                kept = self._confirmed(group, target, chooser, kept)
                 used = {aspect for expression in kept for aspect in expression.aspects}
                 silent = [(own,) for own in options.aspects if own not in used]
                 silent = silent if group.rivals(target) else [] if kept else [()]
             reasons = [Declined(own, self._why_not(group, target, chooser, own)) for own in silent]
-            self._truths += (Truth(group, (target,), chooser.facts[e], e.confidence) for e in kept)
+            worded = (e for e in kept if e.text in chooser.facts)
+            self._truths += (
+                Truth(group, (target,), chooser.facts[e.text], e.confidence) for e in worded
+            )
             yield target, (kept, reasons)
 
     def sets(self, boxed: Collection[Region]) -> list[SetExpression]:
@@ -184,7 +210,29 @@ class _ByFacts:
         if not (survey := self._scorer.survey):
             return None
         wanted = self._wanted(self._groups)
-        return suggest.suggest(survey, self._groups, wanted, self._options)
+        found, asked = suggest.suggest(survey, self._groups, wanted, self._options), []
+        for group in (own for own in self._groups if own.table.shown):
+            facts = [fact for own in group.targets for fact in found.facts.get(own, ())]
+            facts += filter(None, map(found.phrases.get, group.targets))
+            for target in group.targets if len(group.members) > 1 else ():
+                facts += confirm.by_boxes_alone(group, target, self._options.least)
+            asked.append(
+                (group.members, group.table.shown, [own.test for own in facts if own.test])
+            )
+        survey.fill(asked)  # All at once, and without telling whom each was made for.
+        return found
+
+    def _confirmed(
+        self, group: Group, target: Region, chooser: Chooser, kept: list[Expression]
+    ) -> list[Expression]:
+        if not (suggested := self._suggested()) or len(group.members) == 1:
+            return kept
+        least, said = self._options.least, [(own, chooser.facts[own.text]) for own in kept]
+        kept = confirm.confirmed(group, target, said, least)
+        whole = suggested.phrases.get(target)
+        if whole and not verify.is_barred(group, whole):
+            kept += confirm.last_resort(group, target, whole, kept, least)
+        return kept
 
     def _by_owner(self, group: Group, target: Region) -> list[Claim]:
         # A model that surveys the picture names owners among its other facts.

@@ -43,7 +43,11 @@ class Sets:
             return []
         by_looks, everyone = list(self._by_looks(facts)), list(self._all())
         found = [*by_looks[:2], *[*self._by_place()][:2], *everyone]
-        kept = [(truth, chances) for truth, chances in found if truth.confidence >= self._least]
+        sure = [(truth, chances) for truth, chances in found if truth.confidence >= self._least]
+        # "The two leftmost" is the likeliest to be wrong, so it is said only for want of others.
+        kept = [own for own in sure if not any(f.kind is Kind.RANK for f in own[0].facts)] or sure[
+            :1
+        ]
         self.truths = [truth for truth, _ in kept][:MOST]
         worded = [
             SetExpression(t.text, _ids(t.regions), t.confidence, t.aspects, t.used(chances))

@@ -13,6 +13,8 @@ from deixis.core.speaker_options import SpeakerOptions
 from deixis.facts.survey import Survey
 from deixis.language import clauses, nouns, positions, statements
 from deixis.language.statements import Fact, Kind, Slot
+from deixis.language.tagger import aspects_of
+from deixis.listener.absence import head_of
 from deixis.models.served import structured
 from deixis.models.served.chat import Request
 from deixis.speaker.group import Group
@@ -45,14 +47,17 @@ For each object below, give up to {MOST_FACTS} different facts that {{purpose}}.
 everyday words that go with the noun, as a person would say them, and says one thing. Give only \
 what you plainly see, and give none rather than guess. Its kind is one of these:
 {{kinds}}
-Never speak of a place in the picture (left, right, top, middle, front, background), of size or \
-rank among the others, of the outlines, or of anyone's skin, ethnicity or name.
+In a fact, never speak of a place in the picture (left, right, top, middle, front, background), \
+of size or rank among the others, of the outlines, or of anyone's skin, ethnicity or name.
 Where the noun is "person" and it is plain to see, set "called" to man, woman, boy, girl, child \
 or baby. Otherwise leave it empty.
+As its "expression", write one short phrase with its noun that leads a viewer who sees no outlines \
+to it and to nothing else. Here alone, use its place or its neighbours if its looks are not enough.
 
 Reply with JSON alone, with every object, in this form:
 """
-_FORM = '{"objects": [{"number": 1, "called": "", "facts": [{"kind": "...", "words": "..."}]}]}'
+_FORM = '{"objects": [{"number": 1, "called": "", "facts": [{"kind": "...", "words": "..."}], '
+_FORM += '"expression": "the ..."}]}'
 _TELLING = (
     "tell it from everything else in the picture that its noun names, outlined or not. Look for "
     "facts that are true of it alone, of its own looks before its setting. Failing that, give "
@@ -74,15 +79,16 @@ _AFTER_THE_NOUN = re.compile(
     r"|below|beneath|atop|among|along|that|whose|who|worn|held|cut|\w+ing|\w+ed)\b"
 )
 _PREPOSITION = re.compile(r"(with|without|in|on|wearing|that|made)\b")
-_FORBIDDEN = re.compile(
-    r"\b(left|right|(left|right|top|bottom)most|(fore|back)ground|outlined?|close-?ups?"
-    r"|(object|box) #?\d+)\b"
-)
+_OF_THE_MARKS = re.compile(r"\b(outlined?|close-?ups?|(object|box) #?\d+)\b")
+_OF_A_PLACE = re.compile(r"\b(left|right|(left|right|top|bottom)most|(fore|back)ground)\b")
+_LONGEST_PHRASE = 24
 _MOST_WORDS, _MOST_BEFORE = 10, 4
 
 
 class Suggested(NamedTuple):
     facts: dict[Region, list[Fact]]
+    phrases: dict[Region, Fact]
+    """A whole expression, for where the facts do not do the job."""
     instead: dict[Fact, Fact]
     """For negatives: a fact of the same form that the model takes to be false of every rival."""
 
@@ -96,6 +102,7 @@ class _Object(BaseModel):
     number: int
     called: str = ""
     facts: list[_Fact]
+    expression: str = ""
     false: list[str] = []
 
 
@@ -106,11 +113,8 @@ class _Objects(BaseModel):
 def suggest(
     survey: Survey, groups: Sequence[Group], wanted: Sequence[str] | None, options: SpeakerOptions
 ) -> Suggested:
-    """For each target. All the facts are then verified together, on it and on its rivals.
-
-    `wanted` are the aspects that are asked for. None asks for whatever rules a rival out.
-    """
-    class_names, found = options.class_names, Suggested({}, {})
+    """`wanted` are the aspects that are asked for. None asks for whatever rules a rival out."""
+    class_names, found = options.class_names, Suggested({}, {}, {})
     asked = {
         target: group
         for group in groups
@@ -145,15 +149,22 @@ def suggest(
             if group.noun == "person" and not class_names and called in statements.PEOPLE:
                 facts.append(statements.person(called))
             found.facts[target] = facts
-    survey.fill(
-        (
-            group.members,
-            group.table.shown,
-            [f.test for target in group.targets for f in found.facts.get(target, ()) if f.test],
-        )
-        for group in involved
-    )
+            whole = as_phrase(group.noun, said.expression) if len(group.members) > 1 else None
+            if whole and not wanted and not (class_names and clauses.names_sex(whole.text)):
+                found.phrases[target] = whole
     return found
+
+
+def as_phrase(noun: str, text: str) -> Fact | None:
+    """None unless it names the object by its noun, so that its rivals are that noun's."""
+    words = nouns.without_article(" ".join(text.split()).strip(" ."))
+    lower = words.lower()
+    named = nouns.kinds(noun) & nouns.kinds(head_of(lower) or "thing") or noun in head_of(lower)
+    barred = leaks(lower) or clauses.names_skin(lower) or _OF_THE_MARKS.search(lower)
+    if not named or barred or not words.isprintable() or len(words.split()) > _LONGEST_PHRASE:
+        return None
+    own = statements.as_written(noun, f"the {words}")
+    return replace(own, kind=Kind.PHRASE, words=((Slot.NOUN, words),), aspects=aspects_of(lower))
 
 
 def as_fact(noun: str, kind: str, words: str) -> Fact | None:
@@ -176,7 +187,7 @@ def as_fact(noun: str, kind: str, words: str) -> Fact | None:
         parts = statements.action("person" if nouns.is_person(noun) else noun, words).words
     text = statements.phrase(noun, [Fact(own, parts)])
     of_skin = clauses.names_skin(text.lower()) or (own is Kind.COLOR and nouns.is_person(noun))
-    placed = _FORBIDDEN.search(lower) or positions.read(text).cues
+    placed = _OF_THE_MARKS.search(lower) or _OF_A_PLACE.search(lower) or positions.read(text).cues
     if not usable or of_skin or placed or leaks(text):
         return None
     aspects = [Aspect.COLOR] * bool(colors or own is Kind.COLOR)

@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from deixis.core.errors import InputError
 from deixis.core.limits import check_text
 from deixis.core.regions import Region
 from deixis.formats.files.names import photograph
-from deixis.formats.referring import Reference
+from deixis.formats.referring import Reference, SetReference
 from deixis.formats.scenes import PlacedScene, Scene
 from deixis.imaging.red_box import RedBox
 from deixis.language.expressions import survives_a_mirror
@@ -32,6 +32,8 @@ class Photograph:
     size: Size
     regions: tuple[Region, ...]
     examples: list["Example"]
+    negatives: list[str] = field(default_factory=list)
+    """Texts that fit nothing in it."""
 
     @cached_property
     def boxes(self) -> list[Box]:
@@ -76,8 +78,12 @@ def photographs_of(references: Sequence[Reference], problems: list[str]) -> list
         photo = Photograph(len(found), own[0].scene, size, (*regions.values(),), [])
         for reference in own:
             try:
-                box = _box_of(reference, placed[id(reference.scene)])
-                photo.examples.append(Example(photo, box, check_text(reference.texts[0])))
+                text = check_text(reference.texts[0])
+                if not isinstance(reference, SetReference):
+                    box = _box_of(reference, placed[id(reference.scene)])
+                    photo.examples.append(Example(photo, box, text))
+                elif not reference.ids:
+                    photo.negatives.append(text)
             except InputError as error:
                 problems.append(f"{name}: {reference.id}: {error}")
         found += [photo] if photo.examples else []

@@ -18,11 +18,12 @@ class Divided(NamedTuple):
         """What must stay the same for a run to go on."""
         for photo in dict.fromkeys(example.photograph for example in self.examples):
             yield [(region.box, region.label, region.crowd) for region in photo.regions]
+            yield from photo.negatives
         yield from ((example.photograph.scene.name, *example[1:]) for example in self.examples)
 
 
 def divide(dataset: Path, images: Path | None, splits: tuple[str, ...], share: float) -> Divided:
-    data = read_referring(dataset, images, splits or EVERY_SPLIT)
+    data = read_referring(dataset, images, splits or EVERY_SPLIT, sets=True)
     references = data.items if splits else [r for r in data.items if r.split == "train"]
     photographs = photographs_of(references or data.items, data.problems)
     held_out = [photo for photo in photographs if is_held_out(photo.scene.name, share)]

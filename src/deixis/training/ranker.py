@@ -13,7 +13,15 @@ from torch.nn.functional import cross_entropy, pad
 from deixis.core.errors import InputError
 from deixis.models.trained.box_features import BoxFeatures, Encoders, words_of
 from deixis.models.trained.metadata import metadata
-from deixis.models.trained.ranker import APPEARANCE, BLOCKS, Inputs, Ranker, RankerHead, stacked
+from deixis.models.trained.ranker import (
+    APPEARANCE,
+    BLOCKS,
+    NONE_SCALE,
+    Inputs,
+    Ranker,
+    RankerHead,
+    stacked,
+)
 from deixis.training.examples import Example, Photograph
 from deixis.training.folder import TrainingFolder
 from deixis.training.loop import Stage, Trainer
@@ -24,6 +32,8 @@ STEPS = 300
 KNOWN_WORDS = 4096
 OTHER_CLASSES = 0.3
 """The weight of choosing among all boxes, beside choosing within the class."""
+NEGATIVES = 1.0
+"""The weight of a negative, which is a choice among all boxes and none."""
 SPARSITY, DECAY = 3.0, 0.3
 """Penalties on a word's weights for each kind of trait, against the loss of all examples."""
 PROMINENCE = 3 / 16, 3 / 4
@@ -44,28 +54,32 @@ class _Loss(nn.Module):
         super().__init__()
         self.head, self._examples = head, examples
         self.as_given = nn.Parameter(torch.zeros_like(head.of_priors))
+        self.none_as_given = None if head.of_none is None else nn.Parameter(torch.zeros(1))
 
     def forward(self, batch: Batch) -> dict[str, torch.Tensor]:
         *parts, others, peers, target, weights = (t.to(self.head.known.device) for t in batch)
 
-        def missed(scores: torch.Tensor) -> torch.Tensor:
+        def missed(scores: torch.Tensor, none: torch.Tensor | None) -> torch.Tensor:
+            """The first column is the answer "none", which a negative has as its target."""
+            first = scores.new_full((1,), -torch.inf) if none is None else NONE_SCALE * none
+            scores = torch.cat([first.expand(len(scores), 1), scores], 1)
             among_all, among_peers = (
                 cross_entropy(scores.masked_fill(~own, -torch.inf), target[:, 0], reduction="none")
                 for own in (others, peers)
             )
-            return among_peers + OTHER_CLASSES * among_all
+            return among_peers + torch.where(target[:, 0] > 0, OTHER_CLASSES, NEGATIVES) * among_all
 
         head, inputs = self.head, Inputs(*parts)
         by_words = head.by_words(inputs).float()
         squares = torch.stack([own.square().sum(1) for own in head.of_words.split(BLOCKS, 1)])
         penalty = SPARSITY * (squares + 1e-3).sqrt().sum() + DECAY * squares.sum()
         scores = {
-            "words": by_words + inputs.priors @ self.as_given,
-            "priors": by_words.detach() + inputs.priors @ head.of_priors,
+            "words": (by_words + inputs.priors @ self.as_given, self.none_as_given),
+            "priors": (by_words.detach() + inputs.priors @ head.of_priors, head.of_none),
         }
         pairs = zip(scores.items(), weights.T, strict=True)
         return {
-            **{name: (weight * missed(own)).mean() for (name, own), weight in pairs},
+            **{name: (weight * missed(*own)).mean() for (name, own), weight in pairs},
             "penalty": (penalty + head.of_priors.square().sum()) / self._examples,
         }
 
@@ -91,12 +105,21 @@ class _Rows:
         for photo, own in features.items():
             spans[photo] = slice(start, start := start + len(own.classes))
         self._examples = [
-            (spans[photo], photo.boxes.index(box), [places[word] for word in words_of(text)])
+            (spans[photo], 1 + photo.boxes.index(box), [places[word] for word in words_of(text)])
             for photo, box, text, _ in examples
         ]
+        self._examples += (
+            (spans[photo], 0, [places[word] for word in words_of(text)])
+            for photo in features
+            for text in photo.negatives
+        )
         areas = torch.tensor([[e.box.area / math.prod(e.photograph.size)] for e in examples])
-        self._weights = (weights := areas ** torch.tensor(PROMINENCE)) / weights.mean(0)
+        weights = (weights := areas ** torch.tensor(PROMINENCE)) / weights.mean(0)
+        self._weights = pad(weights, (0, 0, 0, len(self) - len(examples)), value=1)
         self._rows = LRUCache[int, tuple[torch.Tensor, ...]](2**13)
+
+    def __len__(self) -> int:
+        return len(self._examples)
 
     def __call__(self, indices: Sequence[int], _: random.Random) -> Batch:
         return stacked([self._row(index) for index in indices])
@@ -108,8 +131,9 @@ class _Rows:
                 BoxFeatures(*(own[span] for own in self._features)),
                 torch.tensor([place]),
             )
-            others = (boxes.classes >= 0).index_fill(0, target, True)
-            peers = others & (boxes.classes == boxes.classes[target])
+            classes = pad(boxes.classes, (1, 0), value=len(boxes.classes) + 1)
+            others = (classes >= 0).index_fill(0, target, True)
+            peers = others & (classes == classes[target])
             inputs = self._head.inputs(self._meanings[words], boxes)
             row = self._rows[index] = (*inputs, others, peers, target, self._weights[index])
         return row
@@ -124,18 +148,23 @@ def fit(
     trainer: Trainer,
     folder: TrainingFolder,
 ) -> RankerHead:
-    counts = Counter(word for example in examples for word in words_of(example.text))
+    photographs = dict.fromkeys(example.photograph for example in examples)
+    negatives = [text for photo in photographs for text in photo.negatives]
+    texts = [*(example.text for example in examples), *negatives]
+    counts = Counter(word for text in texts for word in words_of(text))
     places = {word: place for place, (word, _) in enumerate(counts.most_common())}
     meanings = encoders.meanings(list(places))
-    seen = {photo: features(photo) for photo in dict.fromkeys(e.photograph for e in examples)}
+    seen = {photo: features(photo) for photo in photographs}
     directions = _directions(list(seen.values())[:_FITTED_ON])
     # Batches may be made in other processes, which cannot reach a GPU. One head stays on the CPU.
-    head, untrained = (RankerHead(meanings[:KNOWN_WORDS], directions) for _ in range(2))
+    head, untrained = (
+        RankerHead(meanings[:KNOWN_WORDS], directions, bool(negatives)) for _ in range(2)
+    )
     batch_of = _Rows(examples, seen, untrained, meanings, places)
     del seen  # `_Rows` has made its own copy.
-    epochs = epochs or max(STEPS * trainer.pace.batch / len(examples), 1)
-    stage = Stage(1, "light grounder", epochs, rate, len(examples), batch_of)
-    trainer.fit(_Loss(head, len(examples)), stage, folder)
+    epochs = epochs or max(STEPS * trainer.pace.batch / len(texts), 1)
+    stage = Stage(1, "light grounder", epochs, rate, len(texts), batch_of)
+    trainer.fit(_Loss(head, len(texts)), stage, folder)
     return head
 
 

@@ -20,6 +20,7 @@ from deixis.core.errors import (
     ModelError,
     NotOfferedError,
     ReplyError,
+    StaleError,
     TooLargeError,
     cause,
 )
@@ -34,7 +35,12 @@ _EXAMPLES = Path(str(files("deixis") / "examples"))
 
 
 def application(
-    worker: ModelWorker, folders: Callable[[], Sequence[Path]], token: str, *, open_models: bool
+    worker: ModelWorker,
+    folders: Callable[[], Sequence[Path]],
+    token: str,
+    *,
+    open_models: bool,
+    images: Path | None = None,
 ) -> Guard:
     """With `open_models`, the routes that hold nothing of the user's need no token."""
 
@@ -48,7 +54,7 @@ def application(
         title="Deixis", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan
     )
     app.include_router(work := model_routes.routes(worker))
-    app.include_router(review_routes.routes(folders))
+    app.include_router(review_routes.routes(folders, images))
     app.mount("/static/examples", StaticFiles(directory=_EXAMPLES))
     app.mount("/static", StaticFiles(directory=_STATIC))
     decoding = asyncio.Lock()  # A decoded picture is far larger than its upload.
@@ -97,6 +103,7 @@ async def _explained(_: Request, error: Exception) -> Response:
             )
         return JsonResponse({"error": f"{place or 'body':.80}: {fault['msg']}"}, 422)
     kinds = {
+        StaleError: 409,
         TooLargeError: 413,
         NotOfferedError: 422,
         ModelError: 503,

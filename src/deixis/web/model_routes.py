@@ -38,6 +38,7 @@ class Upload(BaseModel):
 
 
 class Describe(Upload, DescribeRequest):
+    ids: list[StrictInt] | None = Field(None, description="What results call each box.")
     only: int | None = Field(None, description="The index of the one box to describe.")
     by: str | list[str] | None = Field(None, description="Aspects for every expression to use.")
     detect: bool = True

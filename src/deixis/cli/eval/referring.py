@@ -30,13 +30,18 @@ def locate(
 ) -> None:
     """The listener's accuracy, calibration and verdicts, and the worth of each kind of evidence.
 
+    With expressions for several objects or none, as in gRefCOCO, it gives that dataset's metrics.
+
     Example: deixis eval locate refcoco --limit 100
     """
-    data = read_among_objects(dataset, evaluation.images, names_in(splits))
+    data = read_among_objects(dataset, evaluation.images, names_in(splits), sets=True)
     name = "locate-detected" if detect else "locate"
-    from deixis.evaluation import locate, probes, reranking
+    from deixis.evaluation import locate, probes, reranking, sets
 
-    if detect:
+    if any(len(item.ids) != 1 for item in data.items):
+        own = sets.task(models.model_set, detect)
+        evaluation.run(f"{name}-sets", models, data, lambda _: own, detect)
+    elif detect:
         evaluation.run(name, models, data, lambda _: reranking.task([Ranking()], head_noun=True))
     else:
         task = locate.task(models.model_set)

@@ -20,12 +20,18 @@ INSTANCES = "instances.json"
 
 class Ref(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
-    annotation_id: Id
+    annotation_id: Id | list[Id]
+    """A list for several objects, or for none."""
+    image_id: Id | None = None
     text: str
     dataset: str | None = None
     split: str | None = None
     source: str = "real"
     """Who wrote the text: "deixis", or "real" for people."""
+
+    @property
+    def targets(self) -> list[ObjectId]:
+        return _listed(self.annotation_id)
 
 
 class _Sentence(BaseModel):
@@ -42,8 +48,11 @@ class _Pickled(BaseModel):
 
     @property
     def targets(self) -> list[ObjectId]:
-        listed = self.ann_id if isinstance(self.ann_id, list) else [self.ann_id]
-        return [own for own in listed if own != -1]
+        return _listed(self.ann_id)
+
+
+def _listed(ids: ObjectId | list[ObjectId]) -> list[ObjectId]:
+    return [own for own in dict.fromkeys(ids if isinstance(ids, list) else [ids]) if own != -1]
 
 
 class _DataOnly(pickle.Unpickler):
@@ -61,15 +70,11 @@ def _read(listing: Listing) -> None:
     listing.file = refs.with_name(INSTANCES)
     of_object: dict[ObjectId, set[str | None]] = {}
     of_image: dict[ObjectId | None, set[str]] = {}
-    if refs.suffix.lower() == ".jsonl":
-        for line in read_records(refs, Ref, problems):
-            of_object.setdefault(line.annotation_id, set()).add(line.split)
-    else:
-        for ref in _pickled(refs, problems):
-            for target in ref.targets:
-                of_object.setdefault(target, set()).add(ref.split)
-            if not ref.targets:
-                of_image.setdefault(ref.image_id, set()).add(ref.split)
+    for ref in read_refs(refs, problems):
+        for target in ref.targets:
+            of_object.setdefault(target, set()).add(ref.split)
+        if not ref.targets and ref.split:
+            of_image.setdefault(ref.image_id, set()).add(ref.split)
     coco.read(listing)
     for draft in listing.drafts.values():
         own = {split for r in draft.regions for split in of_object.get(r.id, ()) if split}
@@ -77,17 +82,20 @@ def _read(listing: Listing) -> None:
         draft.split = min(own - {"train"} or own, default=None)
 
 
-def read_refs(file: Path, problems: list[str], notes: list[str]) -> list[Ref]:
-    """The expressions that are about exactly one object."""
+def read_refs(file: Path, problems: list[str]) -> list[Ref]:
     if file.suffix.lower() == ".jsonl":
         return read_records(file, Ref, problems)
-    refs, name = _pickled(file, problems), file.resolve().parent.name
-    if others := sum(len(ref.sentences) for ref in refs if len(ref.targets) != 1):
-        notes.append(f"left out {others:,} expressions about several objects or none")
+    name = file.resolve().parent.name
     return [
-        Ref(annotation_id=target, text=own.sent, dataset=name, split=ref.split, source=own.source)
-        for ref in refs
-        for target in (ref.targets if len(ref.targets) == 1 else ())
+        Ref(
+            annotation_id=ref.targets,
+            image_id=ref.image_id,
+            text=own.sent,
+            dataset=name,
+            split=ref.split,
+            source=own.source,
+        )
+        for ref in _pickled(file, problems)
         for own in ref.sentences
     ]
 

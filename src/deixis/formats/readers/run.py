@@ -1,5 +1,6 @@
 """The output of `label` or `audit`, read as a dataset."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,20 +16,21 @@ from deixis.core.regions import Noun, with_nouns_of
 from deixis.formats.decisions import Subject, read_decisions
 from deixis.formats.files.fields import Id, Record
 from deixis.formats.files.finding import is_file
-from deixis.formats.files.lines import each_line
+from deixis.formats.files.lines import each_line, read_records
 from deixis.formats.folders.listings import with_pictures
-from deixis.formats.outputs import EXPRESSIONS, ITEMS, OBJECTS, RANKED, RUN_VERSION, record_of
+from deixis.formats.outputs import EXPRESSIONS, ITEMS, OBJECTS, RANKED, RUN_VERSION, SETS, record_of
 from deixis.formats.reading.drafts import Draft
 from deixis.formats.reading.reader import Listing, Reader, ReadOptions, Source, has_keys
 from deixis.formats.reading.shapes import declared
 from deixis.formats.scenes import Format, Scene
+from deixis.results.speaker import Change, UsedFact
 
 MACHINE = "deixis"
 
 
 class RunText(NamedTuple):
-    region: int
-    """An index into its scene's regions."""
+    regions: tuple[int, ...]
+    """Indices into its scene's regions: one, several for a set, or none for a negative."""
     text: str
     aspects: tuple[str, ...] | None = None
     """None if the text has not been tagged."""
@@ -39,12 +41,21 @@ class RunText(NamedTuple):
     decision: str | None = None
     """A reviewer's."""
     source: str = MACHINE
-    kinds: tuple[str, ...] = ()
-    """Of its facts. Only a text that has them has a `confidence` that is a probability."""
+    facts: tuple[UsedFact, ...] = ()
+    """Only a text that has them has a `confidence` that is a probability."""
+    changed: Change | None = None
+    occurrence: int = 0
+    """How many equal texts for the same objects come before it."""
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(own.kind for own in self.facts)
 
 
 class _Fact(BaseModel):
     kind: str
+    text: str = ""
+    probability: FiniteFloat = 1.0
 
 
 class _Expression(BaseModel):
@@ -52,6 +63,24 @@ class _Expression(BaseModel):
     aspects: tuple[str, ...] = ()
     confidence: FiniteFloat = 1.0
     facts: list[_Fact] = []
+
+    def said(self, regions: tuple[int, ...]) -> RunText:
+        facts = tuple(UsedFact(own.text, own.kind, own.probability) for own in self.facts)
+        return RunText(regions, self.text, self.aspects, self.confidence, facts=facts)
+
+
+class _Set(_Expression):
+    """A line of `sets.jsonl`, which an audit fills with its verdicts."""
+
+    image: str
+    object_ids: list[Id]
+    changed: Change | None = None
+    verdict: str | None = None
+    source: str = MACHINE
+
+    def said(self, regions: tuple[int, ...]) -> RunText:
+        own = super().said(regions)._replace(changed=self.changed, source=self.source)
+        return own._replace(verdict=self.verdict, aspects=None if self.verdict else own.aspects)
 
 
 class _Object(BaseModel):
@@ -66,16 +95,14 @@ class _Object(BaseModel):
     height: FiniteFloat | None = None
     split: str | None = None
     segmentation: Any = None
+    made: bool = False
 
 
 class _Labelled(_Object):
     expressions: list[_Expression]
 
     def said(self, region: int) -> list[RunText]:
-        return [
-            RunText(region, e.text, e.aspects, e.confidence, kinds=tuple(f.kind for f in e.facts))
-            for e in self.expressions
-        ]
+        return [own.said((region,)) for own in self.expressions]
 
 
 class _Audited(_Object):
@@ -88,7 +115,7 @@ class _Audited(_Object):
     def said(self, region: int) -> list[RunText]:
         rival, confidence = self.rival_box and Box(*self.rival_box), round(1 - self.suspicion, 6)
         return [
-            RunText(region, self.text, None, confidence, self.verdict, rival, source=self.source)
+            RunText((region,), self.text, None, confidence, self.verdict, rival, source=self.source)
         ]
 
 
@@ -119,8 +146,8 @@ def results_in(folder: Path) -> Path | None:
 
 
 def subject_of(scene: Scene, said: RunText) -> Subject:
-    region = scene.regions[said.region]
-    return scene.name, region.id, region.box, said.text
+    objects = tuple((scene.regions[n].id, scene.regions[n].box) for n in said.regions)
+    return Subject(scene.name, objects, said.text, said.occurrence)
 
 
 def read_labelled(file: Path, images: Path | None, problems: list[str]) -> Labelled:
@@ -133,17 +160,24 @@ def read_labelled(file: Path, images: Path | None, problems: list[str]) -> Label
     for scene, said in labelled if decisions else ():
         for number, one in enumerate(said):
             if own := decisions.get(subject_of(scene, one)):
-                text, aspects = (own.edited, None) if own.edited else (one.text, one.aspects)
-                decided = RunText(
-                    one.region, text, aspects, decision=own.decision, source=one.source
-                )
-                said[number] = decided
+                decided = RunText(one.regions, one.text, one.aspects, decision=own.decision)
+                said[number] = decided._replace(source=one.source, changed=one.changed)
+                if own.decision == "edit" and own.edited:
+                    said[number] = said[number]._replace(
+                        text=own.edited, aspects=None, changed=None
+                    )
     return labelled
 
 
 def read_unreviewed(file: Path, images: Path | None, problems: list[str]) -> Labelled:
     listing = Listing(file, Source(file.parent, [file], ReadOptions(images), problems))
     said = _read(listing)
+    for texts in said.values():
+        counts = Counter[tuple[object, ...]]()
+        for number, own in enumerate(texts):
+            if earlier := counts[key := (own.regions, own.text)]:
+                texts[number] = own._replace(occurrence=earlier)
+            counts[key] += 1
     return [(draft.scene(), said.get(draft.name, [])) for draft in with_pictures([listing])]
 
 
@@ -170,12 +204,36 @@ def _read(listing: Listing) -> dict[str, list[RunText]]:
         with draft.reading(f"object {line.object_id}", line.label):
             said.setdefault(line.image, []).extend(line.said(place(line, draft)))
 
+    sets = (
+        read_records(path, _Set, listing.source.problems)
+        if is_file(path := file.with_name(SETS))
+        else []
+    )
+    for line_of_a_set in sets if audit else ():  # Its picture may have no other line.
+        listing.picture(line_of_a_set.image)
     for other in _lines(file.with_name(OBJECTS), _Object):
         key = other.image, other.object_id, other.box
         if (own := listing.drafts.get(other.image)) and (audit or key in places):
             with suppress(InputError):
                 at = place(other, own) if audit else places[key]
-                own.regions[at] = replace(own.regions[at], outline=Outline.of(other.segmentation))
+                outline = Outline.of(other.segmentation)
+                made = outline and replace(outline, made=other.made)
+                own.regions[at] = replace(own.regions[at], outline=made)
+    for one in sets:
+        ids = (
+            [r.id for r in listing.drafts[one.image].regions]
+            if one.image in listing.drafts
+            else None
+        )
+        if (
+            ids is None
+            or len(one.object_ids) == 1
+            or any(ids.count(n) != 1 for n in one.object_ids)
+        ):
+            problem = f"{SETS}: {one.image} has no set of the objects {one.object_ids!s:.80}"
+            listing.source.problems.append(problem)
+        else:
+            said.setdefault(one.image, []).append(one.said(tuple(map(ids.index, one.object_ids))))
     nouns = _recorded_nouns(file)
     for draft in listing.drafts.values():
         draft.regions = with_nouns_of(draft.regions, nouns)

@@ -13,8 +13,8 @@ from deixis.core.regions import ObjectId, Region
 
 
 class Sentence(NamedTuple):
-    region: int
-    """An index into its picture's regions."""
+    regions: tuple[int, ...]
+    """Indices into its picture's regions: one, several for a set, or none for a negative."""
     text: str
     head: tuple[int, int]
     """The characters of the noun phrase that names the object, up to its head noun."""
@@ -52,8 +52,17 @@ class Picture:
     sentences: Sequence[Sentence]
 
     def mask(self, region: Region) -> Segmentation | None:
-        """The dataset's own, if it has one. A box is never passed off as a mask."""
+        """If it has one. A box is never passed off as a mask."""
         return region.outline.segmentation(self.size) if region.outline else None
+
+    def mask_fields(self, region: Region) -> dict[str, Any]:
+        """For a COCO annotation. A mask that is not the dataset's own is marked."""
+        if not (mask := self.mask(region)):
+            return {}
+        return {"segmentation": mask, **({"made_mask": True} if is_made(region) else {})}
+
+    def targets(self, sentence: Sentence) -> list[Region]:
+        return [self.regions[index] for index in sentence.regions]
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,10 @@ class Corpus:
     def has_masks(self) -> bool:
         return has_masks(self.pictures)
 
+    @cached_property
+    def has_sets(self) -> bool:
+        return has_sets(self.pictures)
+
     def image(self, picture: Picture) -> dict[str, Any]:
         """Its entry in COCO's list of images."""
         number, (width, height) = self.image_ids[picture.name], picture.size
@@ -101,6 +114,14 @@ class Corpus:
 
 def has_masks(pictures: Iterable[Picture]) -> bool:
     return any(region.outline for picture in pictures for region in picture.regions)
+
+
+def has_sets(pictures: Iterable[Picture]) -> bool:
+    return any(len(own.regions) != 1 for picture in pictures for own in picture.sentences)
+
+
+def is_made(region: Region) -> bool:
+    return bool(region.outline and region.outline.made)
 
 
 def class_of(region: Region) -> str:

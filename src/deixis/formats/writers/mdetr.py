@@ -66,16 +66,16 @@ def _caption(corpus: Corpus, number: int, picture: Picture, sentence: Sentence) 
 def _annotation(
     corpus: Corpus, number: int, picture: Picture, sentence: Sentence
 ) -> dict[str, Any]:
-    region = picture.regions[sentence.region]
+    [index], [region] = sentence.regions, picture.targets(sentence)
     return {
         "id": number,
         "image_id": number,
         **as_coco(region.box),
         "iscrowd": 0,
         "category_id": corpus.category_ids[class_of(region)],
-        "original_id": corpus.object_ids[picture.name][sentence.region],
+        "original_id": corpus.object_ids[picture.name][index],
         "tokens_positive": [sentence.head],
-        **({"segmentation": mask} if (mask := picture.mask(region)) else {}),
+        **picture.mask_fields(region),
     }
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from deixis.formats.writers.corpus import (
     Corpus,
     Picture,
+    Sentence,
     as_coco,
     class_of,
     corners,
@@ -22,6 +23,9 @@ _GUIDE = """\
 `SPLIT.jsonl` holds the expressions that stay true when a picture is mirrored, so it is safe with
 a trainer's default settings. `SPLIT-no-flip.jsonl` holds the rest, such as "the cup on the left".
 Add it only after you have turned the trainer's flip off.
+
+A set has a region for each of its objects. A negative shares its caption with a true expression,
+and has no region. Open-GroundingDino ignores captions, and so learns nothing from negatives.
 
 ## mmdetection
 
@@ -72,22 +76,47 @@ def write(corpus: Corpus, folder: Path) -> str:
 
 def _lines(pictures: Sequence[Picture], mirror_safe: bool) -> Iterator[dict[str, Any]]:
     for picture in pictures:
-        for sentence in (own for own in picture.sentences if own.mirror_safe is mirror_safe):
-            phrase, target = _phrase(sentence.text), picture.regions[sentence.region]
-            region = {
-                "bbox": corners(target.box),
-                "phrase": phrase,
-                "tokens_positive": [[0, len(phrase)]],
-                "label": target.label,
-                "object_id": target.id,
-            }
+        for number, sentence in enumerate(picture.sentences):
+            found = sentence if sentence.regions else _partner(picture, sentence)
+            if (safe := sentence.mirror_safe and found.mirror_safe) is not mirror_safe:
+                continue
+            phrase = caption = _phrase(found.text)
+            start, more = 0, {}
+            if found is not sentence:  # Half of the negatives come first.
+                negative, first = _phrase(sentence.text), bool(number % 2)
+                caption = f"{negative}. {phrase}." if first else f"{phrase}. {negative}."
+                start, more = (len(negative) + 2) * first, {"negative": negative}
+            regions = [
+                {
+                    "bbox": corners(target.box),
+                    "phrase": phrase,
+                    "tokens_positive": [[start, start + len(phrase)]],
+                    "label": target.label,
+                    "object_id": target.id,
+                }
+                for target in picture.targets(found)
+            ]
             yield {
                 "filename": picture.name,
                 "height": picture.size[1],
                 "width": picture.size[0],
-                "grounding": {"caption": phrase, "regions": [region]},
+                "grounding": {"caption": caption, "regions": regions},
                 **sentence.about(),
+                "mirror_safe": safe,
+                **more,
             }
+
+
+def _partner(picture: Picture, negative: Sentence) -> Sentence:
+    """A line needs a region, so a negative stands beside the true text that is most like it."""
+    words = {*negative.text.split()}
+    return max(
+        (own for own in picture.sentences if own.regions),
+        key=lambda own: (
+            own.mirror_safe or not negative.mirror_safe,
+            len(words & {*own.text.split()}),
+        ),
+    )
 
 
 def _write_detections(corpus: Corpus, pictures: Sequence[Picture], path: Path) -> None:

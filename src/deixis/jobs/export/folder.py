@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from deixis.core.errors import InputError
 from deixis.core.files import sha256_of
 from deixis.formats.outputs import MANIFEST, manifest_of
-from deixis.formats.writers import hub, mdetr, odvg, refer, swift
+from deixis.formats.writers import hub, mdetr, odvg, refer, sam3, swift, ultralytics
 from deixis.formats.writers.corpus import Corpus
 
 FORMAT_VERSION = 2
@@ -22,6 +22,9 @@ GUIDE = "README.md"
 
 class ExportFormat(StrEnum):
     ODVG = "odvg"
+    ULTRALYTICS = "ultralytics"
+    SAM3 = "sam3"
+    GREFCOCO = "grefcoco"
     MDETR = "mdetr"
     REFER = "refer"
     SWIFT = "ms-swift"
@@ -31,6 +34,9 @@ class ExportFormat(StrEnum):
 
 _WRITERS: dict[ExportFormat, Callable[[Corpus, Path], str]] = {
     ExportFormat.ODVG: odvg.write,
+    ExportFormat.ULTRALYTICS: ultralytics.write,
+    ExportFormat.SAM3: sam3.write,
+    ExportFormat.GREFCOCO: refer.write_grefcoco,
     ExportFormat.MDETR: mdetr.write,
     ExportFormat.REFER: refer.write,
     ExportFormat.SWIFT: swift.write,
@@ -51,7 +57,11 @@ def check_free(out: Path) -> None:
     ours, digests = set(map(str, manifest.get("files", ()))), manifest.get("sha256")
     for name in _files(out):
         path = out / name
-        if name == MANIFEST and manifest:
+        # Ultralytics leaves a cache beside each list of labels that it has read.
+        if manifest and (
+            name == MANIFEST
+            or (manifest.get("format") == "ultralytics" and name.endswith(".cache"))
+        ):
             continue
         if name not in ours or path.is_symlink():
             raise InputError(

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from deixis.core.errors import InputError
@@ -15,9 +15,11 @@ from deixis.formats.referring import EVERY_SPLIT, read_referring
 from deixis.formats.writers.corpus import Corpus, Picture
 from deixis.jobs.export import folder, mixing, splitting
 from deixis.jobs.export.folder import ExportFormat
+from deixis.jobs.export.precision import threshold_for
 from deixis.jobs.export.splitting import Entry
 from deixis.jobs.runs.messages import Messages
 from deixis.jobs.selection.exclusion import Exclusion, excluded
+from deixis.report.review import Card, Review
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class ExportOptions:
     """Which expressions go into which split. `Run.export` explains each."""
 
     min_confidence: float = 0
+    precision: float | None = None
     shares: dict[str, float] | None = None
     resplit: bool = False
     partial: bool = False
@@ -66,7 +69,9 @@ def export(
     """`file` holds a run's results, and `name` is the dataset that MDETR or refer is to see."""
     folder.check_free(home := out.resolve())
     messages, left_out = Messages(), Counter[str]()
-    corpus = Corpus(gather(file, options, messages, left_out), name, home)
+    if options.precision is not None:
+        options = replace(options, min_confidence=_threshold(file, options, target, messages))
+    corpus = Corpus(gather(file, options, messages, left_out, target), name, home)
     if any(picture.source.resolve().is_relative_to(home) for picture in corpus.pictures):
         raise InputError(f"the images lie in {home}, which would be replaced; choose another `out`")
     for empty in (options.shares or {}).keys() - corpus.splits.keys():
@@ -80,6 +85,7 @@ def export(
         for split, pictures in corpus.splits.items()
     }
     settings: Json = {"min_confidence": options.min_confidence, "seed": options.seed}
+    settings |= {"precision": options.precision} if options.precision else {}
     settings["real_share"] = options.real and options.real_share
     record = {"format": target, **settings, "splits": counts, "left_out": +left_out}
     folder.write(corpus, target, record)
@@ -89,14 +95,18 @@ def export(
 
 
 def gather(
-    file: Path, options: ExportOptions, messages: Messages, left_out: Counter[str]
+    file: Path,
+    options: ExportOptions,
+    messages: Messages,
+    left_out: Counter[str],
+    target: ExportFormat = ExportFormat.PARQUET,
 ) -> list[Picture]:
     """The pictures that have an expression to export, each in its split."""
     problems, notes = list[str](), _coverage(file.parent, options.partial)
     entries = _entries(file, options, left_out, problems, notes)
     entries = splitting.split(entries, options.shares, options.seed, options.resplit, notes)
     if options.real:
-        data = read_referring(options.real, options.real_images, EVERY_SPLIT)
+        data = read_referring(options.real, options.real_images, EVERY_SPLIT, sets=True)
         problems += data.problems
         notes += data.notes
         how = options.real_splits, options.real_share, options.seed
@@ -104,6 +114,7 @@ def gather(
     from deixis.jobs.export.pictures import pictures_of  # The tagger takes a second to import.
 
     pictures = pictures_of(entries, options.mirror_safe, left_out, problems)
+    pictures = [*filter(None, (_what_fits(own, target, left_out) for own in pictures))]
     messages.skip(*problems)
     notes += (
         f"left out {counted(n, 'expression')} {_in_arguments(why)}"
@@ -114,6 +125,44 @@ def gather(
         cause = f": {problems[0]}" if problems else "; loosen the filters, or label more"
         raise InputError(f"no expression of {file} remains to export{cause}")
     return pictures
+
+
+def _what_fits(picture: Picture, target: ExportFormat, left_out: Counter[str]) -> Picture | None:
+    """With the expressions that the format's trainer can take, if there are any."""
+
+    reasons = [_unfit(len(own.regions), target) for own in picture.sentences]
+    if target is ExportFormat.ODVG and not any(own.regions for own in picture.sentences):
+        reasons = ["for no object, on images with no true expression to go with"] * len(reasons)
+    left_out.update(filter(None, reasons))
+    kept = [own for own, why in zip(picture.sentences, reasons, strict=True) if not why]
+    return replace(picture, sentences=kept) if kept else None
+
+
+def _unfit(objects: int, target: ExportFormat) -> str | None:
+    if objects != 1 and target in (ExportFormat.MDETR, ExportFormat.REFER):
+        return f"for several objects or none, which {target} cannot hold"
+    if objects == 0 and target is ExportFormat.ULTRALYTICS:
+        return "for no object, which Ultralytics does not read"
+    return None
+
+
+def _threshold(
+    file: Path, options: ExportOptions, target: ExportFormat, messages: Messages
+) -> float:
+    """The promise is about what is exported, so the sample is narrowed to that too."""
+    from deixis.language.expressions import survives_a_mirror
+
+    review, notes = Review(file, options.images), list[str]()
+    exclusions = [Exclusion.read(path) for path in options.exclude]
+    unwanted = excluded(exclusions, [*review.scenes.values()], [])
+
+    def wanted(card: Card) -> bool:
+        fits = not _unfit(len(card.said.regions), target) and card.scene.paths[0] not in unwanted
+        return fits and (not options.mirror_safe or survives_a_mirror(card.said.text))
+
+    threshold = threshold_for(review, options.precision or 0, wanted, notes)
+    messages.note(*notes)
+    return threshold
 
 
 def _coverage(run: Path, partial: bool) -> list[str]:
@@ -149,10 +198,13 @@ def _entries(
             return "that were rejected in a review"
         if options.reviewed and not text.decision:
             return "that have not been reviewed"
-        return "below --min-confidence" if text.confidence < options.min_confidence else None
+        below = (
+            "below the threshold for --precision" if options.precision else "below --min-confidence"
+        )
+        return below if text.confidence < options.min_confidence else None
 
     scored = (own for _, said in labelled for own in said if not (own.kinds or own.decision))
-    if options.min_confidence and (count := sum(1 for _ in scored)):
+    if options.min_confidence and not options.precision and (count := sum(1 for _ in scored)):
         notes.append(
             f"`min_confidence` is compared with a score, which is no probability, for "
             f"{counted(count, 'expression')} from an audit or from release 0.1.0"
@@ -175,9 +227,28 @@ def _advise(corpus: Corpus, target: ExportFormat, messages: Messages) -> None:
             f"a trainer's random flip would falsify {safe.count(False):,} of the {len(safe):,} "
             "expressions; those are in SPLIT-no-flip.jsonl, for use with the flip turned off"
         )
-    if target in (ExportFormat.ODVG, ExportFormat.MDETR) and "val" not in corpus.splits:
+    bare = {
+        (p.name, n)
+        for p in corpus.pictures
+        for s in p.sentences
+        for n in s.regions
+        if not p.regions[n].outline
+    }
+    if bare and (
+        target is ExportFormat.SAM3 or (target is ExportFormat.ULTRALYTICS and corpus.has_masks)
+    ):
         messages.note(
-            "the validation file is empty; for a trainer that validates, add val to `splits`"
+            f"{counted(len(bare), 'object')} of the export have no mask; to train on masks, label "
+            "with --masks"
+        )
+    if corpus.has_masks and target in (ExportFormat.ODVG, ExportFormat.SWIFT):
+        messages.note(f"{target} cannot hold masks, so they are left out")
+    if (
+        target in (ExportFormat.ODVG, ExportFormat.MDETR, ExportFormat.ULTRALYTICS)
+        and "val" not in corpus.splits
+    ):
+        messages.note(
+            "there is no picture to validate on; for a trainer that validates, add val to `splits`"
         )
 
 

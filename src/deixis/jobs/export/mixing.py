@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from deixis.core.errors import InputError
 from deixis.formats.readers.run import RunText
-from deixis.formats.referring import Reference
+from deixis.formats.referring import Reference, SetReference
 from deixis.formats.scenes import Scene
 from deixis.jobs.export.splitting import TRAIN, Entry, shuffled
 from deixis.jobs.selection.exclusion import Exclusion
@@ -66,9 +66,10 @@ def mix(
 def _by_scene(references: Iterable[Reference]) -> Iterator[Entry]:
     scenes: dict[tuple[str, object], tuple[Scene, list[RunText]]] = {}
     for reference in references:
-        scene, own = reference.scene, reference.target is not None
+        scene = reference.scene
+        own = reference.target is not None or isinstance(reference, SetReference)
         # MDETR's files give each expression a scene with nothing but its box.
         _, said = scenes.setdefault((scene.name, own or scene.regions), (scene, []))
-        index = reference.index(scene.regions) if own else 0
-        said.append(RunText(index, reference.texts[0], source=reference.source))
+        indices = reference.indices(scene.regions) if own else (0,)
+        said.append(RunText(indices, reference.texts[0], source=reference.source))
     return (Entry(scene, said, mixed_in=True).into(TRAIN) for scene, said in scenes.values())

@@ -70,25 +70,31 @@ def _sentences(
         try:
             text = check_text(said.text)
         except InputError as error:
-            problems.append(f"{entry.scene.name}: object {given[said.region].id}: {error}")
+            about_whom = "".join(f"object {given[own].id}: " for own in said.regions[:1])
+            problems.append(f"{entry.scene.name}: {about_whom}{error}")
             continue
-        box = picture.regions[place[said.region]].box if said.region in place else None
-        if box is None or min(box.width, box.height) < 1:
+        boxes = [picture.regions[place[own]].box for own in said.regions if own in place]
+        if len(boxes) < len(said.regions) or any(min(b.width, b.height) < 1 for b in boxes):
             left_out["on boxes under a pixel"] += 1
-        elif len(regex.findall(r"\w+|[^\w\s]", text)) > MAX_WORDS:
+        elif is_too_long(text):
             left_out[f"of more than {MAX_WORDS} words"] += 1
         elif not (safe := survives_a_mirror(text)) and mirror_safe:
             left_out["that a mirror would falsify"] += 1
         else:
             aspects = aspects_of(text) if said.aspects is None else said.aspects
             about = aspects, said.confidence, bool(said.kinds), safe, said.source
-            yield Sentence(place[said.region], text, head_span(text), *about)
+            yield Sentence(tuple(place[own] for own in said.regions), text, head_span(text), *about)
+
+
+def is_too_long(text: str) -> bool:
+    return len(regex.findall(r"\w+|[^\w\s]", text)) > MAX_WORDS
 
 
 def _joined(first: Picture | None, second: Picture) -> Picture:
     if first is None:
         return second
-    moved = (s._replace(region=s.region + len(first.regions)) for s in second.sentences)
+    shift = len(first.regions)
+    moved = (s._replace(regions=tuple(n + shift for n in s.regions)) for s in second.sentences)
     regions = [*first.regions, *second.regions]
     return replace(first, regions=regions, sentences=[*first.sentences, *moved])
 

@@ -21,6 +21,7 @@ def object_lines(scene: Scene, frame: Frame | None = None) -> Iterator[Json]:
         mask = region.outline and region.outline.segmentation(placed.size)
         line = {"image": scene.name, "object_id": region.id, "label": region.label}
         more = {"crowd": region.crowd, "segmentation": mask}
+        more["made"] = bool(region.outline and region.outline.made)
         yield {**line, "box": region.box.to_list(), **{k: v for k, v in more.items() if v}}
 
 

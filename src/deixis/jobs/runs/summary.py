@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Self
 
 from deixis.core.files import Json
@@ -23,9 +24,11 @@ class LabelSummary:
     by_aspect: dict[str, int]
     samples: list[Json] = field(repr=False)
     """Described objects, drawn evenly from the whole run."""
+    sets: int = 0
+    negatives: int = 0
 
     @classmethod
-    def of(cls, lines: Iterable[Json]) -> Self:
+    def of(cls, lines: Iterable[Json], sets: Iterable[Json] = ()) -> Self:
         images, aspects, samples, draw = set(), Counter[str](), list[Json](), random.Random(0)
         objects = described = expressions = 0
         for line in lines:
@@ -43,7 +46,9 @@ class LabelSummary:
                 del samples[slot]
                 samples.append(line)
         by_aspect = dict(aspects.most_common())
-        return cls(len(images), objects, described, expressions, by_aspect, samples)
+        others = Counter(bool(line["object_ids"]) for line in sets)
+        counts = len(images), objects, described, expressions
+        return cls(*counts, by_aspect, samples, others[True], others[False])
 
     def __str__(self) -> str:
         aspects = ", ".join(f"{aspect} {count:,}" for aspect, count in self.by_aspect.items())
@@ -51,6 +56,8 @@ class LabelSummary:
             f"{counted(self.expressions, 'expression')} for {self.described:,} of "
             f"{counted(self.objects, 'object')} in {counted(self.images, 'image')}"
             + (f" ({aspects})" if aspects else "")
+            + f", {counted(self.sets, 'set')}" * bool(self.sets)
+            + f", {counted(self.negatives, 'negative')}" * bool(self.negatives)
         )
 
 
@@ -61,9 +68,9 @@ class AuditSummary:
     by_verdict: dict[str, int]
 
     @classmethod
-    def of(cls, lines: Iterable[Json]) -> Self:
+    def of(cls, lines: Iterable[Json], sets: Iterable[Json] = ()) -> Self:
         images, verdicts = set(), Counter[str]()
-        for line in lines:
+        for line in chain(lines, sets):
             images.add(line["image"])
             verdicts[line["verdict"]] += 1
         return cls(len(images), verdicts.total(), {str(own): verdicts[own] for own in Soundness})

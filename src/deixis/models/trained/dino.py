@@ -37,6 +37,7 @@ class Inputs:
 
 class Dino:
     proposes = True
+    answers_none = False
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model, self.processor = model, processor

@@ -17,6 +17,8 @@ from deixis.results.listener import Candidate
 class Grounder(Protocol):
     proposes: bool
     """Whether it finds boxes of its own."""
+    answers_none: bool
+    """Whether what its probabilities leave of 1 is the chance that no box fits."""
 
     def rank(
         self, image: Image.Image, texts: Sequence[str], regions: Sequence[Region] | None

@@ -13,7 +13,8 @@ from deixis.core.options import METADATA_FILE
 from deixis.imaging.red_box import RedBox
 from deixis.models.revisions import name_and_revision
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 differs only in that no grounder answers "none"."""
 
 
 def metadata(kind: str, style: RedBox | None = None) -> dict[str, Any]:
@@ -33,7 +34,7 @@ def read_metadata(name: str, kind: str) -> dict[str, Any] | None:
     if path is None:
         return None
     content = json.loads(Path(path).read_bytes())
-    if content["format_version"] != FORMAT_VERSION:
+    if content["format_version"] not in (1, FORMAT_VERSION):
         raise ModelError(f"{name} was trained by a newer Deixis; upgrade to use it")
     if content["kind"] != kind:
         raise ModelError(

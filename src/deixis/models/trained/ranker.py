@@ -21,6 +21,7 @@ APPEARANCE = 32
 BLOCKS = GEOMETRY, COLORS, APPEARANCE
 # Stored weights rest on these and on `BoxFeatures`, so a change needs a new format version.
 _SCALES = 1.0, 3.0, 3.0
+NONE_SCALE = 8
 _KINSHIP, _NAMING = 0.15, 0.25
 
 
@@ -36,12 +37,16 @@ class Inputs(NamedTuple):
 
 
 class RankerHead(nn.Module):
-    def __init__(self, known: torch.Tensor, directions: torch.Tensor) -> None:
-        """`known` has the meanings of the words that were trained on. Others borrow from them."""
+    def __init__(self, known: torch.Tensor, directions: torch.Tensor, none: bool = False) -> None:
+        """`known` has the meanings of the words that were trained on. Others borrow from them.
+
+        With `none`, it has a score for the answer that no box fits, the same for all texts.
+        """
         super().__init__()
         self.known, self.directions = nn.Buffer(known), nn.Buffer(directions)
         self.of_words = nn.Parameter(torch.zeros(len(known), sum(BLOCKS)))
         self.of_priors = nn.Parameter(torch.zeros(7))
+        self.of_none = nn.Parameter(torch.zeros(1)) if none else None
 
     def kinship(self, meanings: torch.Tensor) -> torch.Tensor:
         return ((meanings @ self.known.T - 1) / _KINSHIP).exp().sum(0)
@@ -59,8 +64,10 @@ class RankerHead(nn.Module):
 
     @torch.no_grad()
     def scores(self, meanings: torch.Tensor, boxes: BoxFeatures) -> torch.Tensor:
+        """Of each box, and then of none if it has learnt that answer."""
         inputs = Inputs(*stacked([self.inputs(meanings, boxes)]))
-        return (self.by_words(inputs) + inputs.priors @ self.of_priors)[0]
+        scores = (self.by_words(inputs) + inputs.priors @ self.of_priors)[0]
+        return scores if self.of_none is None else torch.cat([scores, NONE_SCALE * self.of_none])
 
     def by_words(self, inputs: Inputs) -> torch.Tensor:
         """Scores, of shape (texts, boxes)."""
@@ -77,12 +84,14 @@ class Ranker:
 
     def __init__(self, encoders: Encoders, head: RankerHead) -> None:
         self._encoders, self._head, self._lock = encoders, head.cpu(), threading.Lock()
+        self.answers_none = head.of_none is not None
         self._last: tuple[Image.Image, list[Region], BoxFeatures] | None = None
 
     @classmethod
     def load(cls, name: str, device: torch.device) -> "Ranker":
         tensors = load_file((folder := Path(name)) / WEIGHTS)
-        (head := RankerHead(tensors["known"], tensors["directions"])).load_state_dict(tensors)
+        head = RankerHead(tensors["known"], tensors["directions"], "of_none" in tensors)
+        head.load_state_dict(tensors)
         return cls(Encoders(str(folder / "vision"), str(folder / "text"), device), head)
 
     def save(self, folder: Path) -> None:
@@ -100,6 +109,6 @@ class Ranker:
             ranked = []
             for text in texts:
                 scores = self._head.scores(self._encoders.meanings_in(text), self._last[2])
-                pairs = zip(regions, scores.double().softmax(0).tolist(), strict=True)
+                pairs = zip(regions, scores.double().softmax(0).tolist(), strict=False)
                 ranked.append([Candidate(r.box, share, r.label) for r, share in pairs])
         return ranked

@@ -9,6 +9,12 @@ export function make(tag, className = "", ...children) {
   return element;
 }
 
+/** A text with a share from 0 to 1. */
+export function bar(text, share) {
+  const progress = Object.assign(make("progress"), { value: share });
+  return make("div", "line", make("p", "", text), progress, make("span", "number", share.toFixed(2)));
+}
+
 export function showError(error) {
   if (error?.name === "AbortError") return;
   const text = error?.message ?? "";

@@ -3,20 +3,31 @@
 import { $, make, showError } from "./dom.js";
 import * as panels from "./panels.js";
 import * as review from "./review.js";
-import { json, request } from "./server.js";
+import * as results from "./results.js";
+import { failure, json, request } from "./server.js";
 import { Editor } from "./stage.js";
 
 const MAX_FILE = 24e6;
 const HINT = "Click a box to select it, and drag to move it. Drag anywhere else to draw a new one.";
-const bench = { image: null, editor: new Editor($("#stage"), selectionChanged) };
-// Aborting a request also stops the server's work on it.
-let [opening, running] = [new AbortController(), new AbortController()];
+const bench = { image: null, editor: new Editor($("#stage"), boxesChanged, results.marks) };
+/** The requests under way, by what they are for. Aborting one also stops the server's work on it. */
+const underWay = new Map();
 
-function selectionChanged() {
-  const { selected, objects } = bench.editor;
-  $("#remove").hidden = !selected;
-  const what = selected ? `box ${objects.indexOf(selected) + 1}` : "every box";
-  $("#describe .go").textContent = `Describe ${what}`;
+function begin(purpose) {
+  underWay.get(purpose)?.abort();
+  return underWay.set(purpose, new AbortController()).get(purpose).signal;
+}
+
+function boxesChanged() {
+  const { selected, removed } = bench.editor;
+  [$("#remove").hidden, $("#restore").hidden] = [!selected, !removed.length];
+  const box = selected && `box ${selected.number}`;
+  $("#describe .go").textContent = `Describe ${box ?? "every box"}`;
+  for (const scope of document.querySelectorAll(".scope")) {
+    $("span", scope).textContent = box ? `About ${box}, which is selected.` : "About the things that the text names.";
+    $("button", scope).hidden = !selected;
+  }
+  results.refresh();
 }
 
 function showTab(name) {
@@ -24,6 +35,7 @@ function showTab(name) {
     tab.ariaSelected = tab.dataset.tab === name;
     $(`#${tab.dataset.tab}`).hidden = tab.dataset.tab !== name;
   }
+  sessionStorage.setItem("tab", name);
   $("#workbench").hidden = name === "review";
   if (name === "review") review.open().catch(showError);
   else if (bench.image) bench.editor.render();
@@ -36,7 +48,7 @@ async function watchStatus(first = false) {
   $("#loading").hidden = status.state !== "loading";
   $("#loading span").textContent =
     `Loading the ${status.loading}, ${status.seconds} s so far. The first start also downloads it.`;
-  if (status.error) showError(new Error(status.error));
+  if (status.error) showError(failure(status.error));
   if (status.state === "loading") setTimeout(() => watchStatus().catch(showError), 700);
 }
 
@@ -63,37 +75,50 @@ function dataUrl(file) {
   });
 }
 
+/** Shows what is going on below the picture, for as long as it is. */
+async function busy(text, work) {
+  const note = $("#doing").appendChild(make("p", "hint busy", text));
+  try {
+    return await work();
+  } finally {
+    note.remove();
+  }
+}
+
+/** The picture that is open, and all work on it, stay until the new one has proved to be one. */
 async function open(file) {
-  opening.abort();
-  const { signal } = (opening = new AbortController());
-  const { editor } = bench;
+  const [opening, { editor }] = [begin("open"), bench];
   showError(null);
   try {
-    const image = await dataUrl(await file);
-    const { picture, width, height } = await json("look", { image }, signal);
-    running.abort();
+    const [image, { picture, width, height }] = await busy("Opening the photograph", async () => {
+      const image = await dataUrl(await file);
+      return [image, await json("look", { image }, opening)];
+    });
+    for (const name of Object.keys(panels)) underWay.get(name)?.abort();
     for (const out of document.querySelectorAll(".results")) out.replaceChildren();
     bench.image = image;
-    Object.assign(editor, { objects: [], selected: null }).show(picture, width, height);
-    editor.render();
-    [$("#drop").hidden, $("#open").hidden] = [true, false];
-    Object.assign($("#hint"), { className: "hint busy", textContent: "Looking for objects" });
-    editor.objects.push(...(await json("detect", { image }, signal)).objects);
-    editor.render();
+    editor.show(picture, width, height);
+    [$("#drop").hidden, $("#open").hidden, $("#hint").textContent] = [true, false, ""];
+    const detecting = begin("detect");
+    try {
+      const { objects } = await busy("Looking for objects", () => json("detect", { image }, detecting));
+      objects.forEach((own) => editor.add(own));
+      editor.render();
+    } finally {
+      if (!detecting.aborted) $("#hint").textContent = HINT;
+    }
   } catch (error) {
     showError(error);
   }
-  if (!signal.aborted) Object.assign($("#hint"), { className: "hint", textContent: bench.image ? HINT : "" });
 }
 
+/** Work in another tab goes on, and this takes its turn. */
 async function run(form) {
   if (!bench.image) return showError(new Error("Open a photograph first, or pick an example"));
-  running.abort();
-  const { signal } = (running = new AbortController());
   const [out, note] = [$(".results", form), make("p", "hint busy", "Working")];
   showError(null);
   out.replaceChildren(note);
-  await panels[form.id](form, bench, out, signal).catch(showError);
+  await panels[form.id](form, bench, out, begin(form.id)).catch(showError);
   note.remove();
 }
 
@@ -111,6 +136,14 @@ alpha.addEventListener("input", () => (shown.value = alpha.valueAsNumber.toFixed
 alpha.addEventListener("change", () => text.value && $("#ask").requestSubmit());
 
 $("#remove").addEventListener("click", () => bench.editor.remove());
+$("#restore").addEventListener("click", () => bench.editor.restore());
+for (const button of document.querySelectorAll(".scope button")) {
+  button.addEventListener("click", () => bench.editor.select(null));
+}
+document.addEventListener("keydown", (event) => {
+  const undoes = (event.ctrlKey || event.metaKey) && event.key === "z";
+  if (undoes && !$("#workbench").hidden && !event.target.matches("input, textarea")) bench.editor.restore();
+});
 $("#open").addEventListener("click", () => $("#file").click());
 $("#file").addEventListener("change", ({ target }) => {
   if (target.files.length) open(target.files[0]);
@@ -130,5 +163,6 @@ for (const name of ["dragover", "dragleave", "drop", "paste"]) {
 // Pasting the printed address into an open page changes only its ending, and loads nothing anew.
 addEventListener("hashchange", () => location.reload());
 
-showTab("describe");
+boxesChanged();
+showTab(sessionStorage.getItem("tab") ?? "describe");
 watchStatus(true).catch(showError);

@@ -9,6 +9,9 @@ function token() {
   return sessionStorage.getItem("token");
 }
 
+/** A remedy that names a program's `argument` is of no use on the page. */
+export const failure = (message) => new Error(message.replace(/[;,] [^;]*`.*/s, ""));
+
 export async function request(path, body, signal) {
   const headers = token() ? { Authorization: `Bearer ${token()}` } : {};
   if (body) headers["Content-Type"] = "application/json";
@@ -27,7 +30,8 @@ export async function request(path, body, signal) {
   }
   if (!response.ok) {
     const { error } = await response.json().catch(() => ({}));
-    throw new Error(error ?? `The server answered with status ${response.status}`);
+    const { status } = response;
+    throw Object.assign(failure(error ?? `The server answered with status ${status}`), { status });
   }
   return response;
 }
@@ -44,7 +48,7 @@ export async function streamed(path, body, signal, onPiece) {
     const lines = (rest + value).split("\n");
     rest = lines.pop();
     for (const event of lines.map((line) => JSON.parse(line))) {
-      if (event.error) throw new Error(event.error);
+      if (event.error) throw failure(event.error);
       if (event.result) return event.result;
       onPiece(event.piece);
     }
