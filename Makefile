@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FLOORS ?= build/floors
+TRAINERS ?= build/trainers
+RUN ?= build/sets
 
-.PHONY: demo test floors servers install lint
+.PHONY: demo test floors servers trainers install lint
 
 demo: install
 	$(BIN)/deixis demo
@@ -20,6 +22,18 @@ floors:
 # Real servers on 127.0.0.1, against the local engine. It needs llama-server on PATH.
 servers: install
 	$(BIN)/python benchmarks/servers.py
+
+# The trainers' own loaders read an export of RUN, in an environment of their own.
+trainers: install $(RUN)
+	test -x $(TRAINERS)/bin/pip || $(PYTHON) -m venv $(TRAINERS)
+	$(TRAINERS)/bin/pip install --quiet ultralytics sam3 mmdet mmcv-lite mmengine ms-swift pycocotools
+	rm -rf build/exports
+	for format in sam3 odvg ms-swift ultralytics; do \
+	    $(BIN)/deixis export $(RUN) --format $$format --out build/exports/$$format || exit; done
+	$(TRAINERS)/bin/python scripts/check_trainers.py $(RUN) build/exports
+
+build/sets: | install
+	$(BIN)/deixis label src/deixis/examples --out $@ --targets one,several,none --masks
 
 lint: install
 	$(BIN)/ruff check .

@@ -50,12 +50,16 @@ def test_label_audit_and_export_write_what_the_commands_write(deixis, label, run
     assert Path("mine/run.json").read_text() == Path("out/run.json").read_text()
 
 
+MODELS = "model segmenter encoder profile device dtype"  # These are keywords of `Deixis` itself.
+MODELS += " endpoint concurrency max_requests requests_per timeout"
+
+
 @pytest.mark.parametrize(
     ("command", "function", "others"),
     [
-        ("label", Deixis.label, "model detector segmenter encoder profile device dtype"),
-        ("audit", Deixis.audit, "model segmenter encoder profile device dtype batch top"),
-        ("calibrate", Deixis.calibrate, "model segmenter encoder profile device dtype"),
+        ("label", Deixis.label, f"{MODELS} detector dry_run"),
+        ("audit", Deixis.audit, f"{MODELS} batch top"),
+        ("calibrate", Deixis.calibrate, MODELS),
         ("export", Run.export, ""),
         ("inspect", read_dataset, "limit preview nouns write_nouns"),
     ],
@@ -75,8 +79,8 @@ def test_a_run_gives_frozen_lines_and_goes_on_where_it_stopped(deixis, monkeypat
     ]
     with pytest.raises(dataclasses.FrozenInstanceError):
         line.label = "cat"
-    seen, describe = [], search.describe
-    monkeypatch.setattr(search, "describe", lambda *a: seen.append(len(a[1])) or describe(*a))
+    seen, describe = [], search.say
+    monkeypatch.setattr(search, "say", lambda *a: seen.append(len(a[1])) or describe(*a))
     again = deixis.label("instances.json", out="out", **QUICK)
     assert (seen, again.notes) == ([2, 3], ("keeping the results for 1 image from an earlier run",))
     assert list(open_run("out")) == list(again)

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 from sklearn.metrics import f1_score, roc_auc_score
 
-from deixis.core.profile import Stages, profile_for
+from deixis.core.options import DEFAULT_MODEL
+from deixis.core.profile import Stages
 from deixis.evaluation import alignment, locate, pope, reranking
 from deixis.evaluation.cider import cider
 from deixis.evaluation.statistics import Auroc, CalibrationError, Mean, Sample, f1
@@ -18,6 +19,7 @@ from deixis.formats.benchmarks.whatsup import Arrangement
 from deixis.jobs.runs.results import in_shuffled_order
 from deixis.listener import fitting
 from deixis.listener.evidence import QUICK, Evidence
+from deixis.models.model_set import ModelSet
 
 IMAGE = scene("a.jpg")
 
@@ -143,7 +145,7 @@ def test_no_image_is_judged_by_weights_that_saw_it():
         signals = {name: np.array([float(name == kind), 0]) for name in fitting.SIGNALS}
         items.append(SimpleNamespace(scene=SimpleNamespace(name=kind)))
         examples.append(fitting.Example(Evidence(signals), 0))
-    rows = locate.task(profile_for("any")).derived(
+    rows = locate.task(ModelSet(DEFAULT_MODEL, None, "none", None, None)).derived(
         items, {"default": [e.to_dict() for e in examples]}
     )
     assert np.array([r["probabilities"] for r in rows["cross-validated"]]) == pytest.approx(0.5)

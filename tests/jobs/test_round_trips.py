@@ -8,7 +8,7 @@ from pathlib import Path
 import layouts
 import numpy as np
 import pytest
-from exporting import SPLITS, both, line, read_lines, read_refs, write_lines
+from exporting import SPLITS, TEXTS, both, line, read_lines, read_refs, write_lines
 from labelling import edit, lines
 from PIL import Image, ImageOps
 from pycocotools import mask as masks
@@ -93,7 +93,7 @@ def test_a_run_that_was_stopped_is_not_exported_as_whole(label, run, monkeypatch
     label(*QUICK, "--limit", 1)
     assert "covers 1 of its dataset's 3 images" in run("export", "out", "--format", "odvg").err
     with monkeypatch.context() as patch:
-        patch.setattr(search, "describe", stopped)
+        patch.setattr(search, "say", stopped)
         label(*QUICK)
     result = run("export", "out", "--format", "odvg")
     assert (result.status, "was stopped" in result.err) == (2, True)
@@ -184,8 +184,10 @@ def test_an_export_reads_back_as_a_dataset_and_shares_no_file(export, kind):
     assert sorted(scene.split for scene in scenes) == ["train"] * 8 + ["val"] * 2
     for scene in scenes:
         described, *others = scene.place().regions
-        assert (described.box, len(others)) == ((10, 5, 30.5, 25), int(kind == "refer"))
-        assert described.label == (None if kind == "ms-swift" else "man")
+        # SAM 3 has a class for each text, and the REFER formats keep objects without one.
+        more = int(kind in ("refer", "grefcoco", "sam3"))
+        assert (described.box, len(others)) == ((10, 5, 30.5, 25), more)
+        assert described.label == {"ms-swift": None, "sam3": next(iter(TEXTS))}.get(kind, "man")
     assert {path.stat().st_nlink for path in Path("run/images").iterdir()} == {1}
 
 

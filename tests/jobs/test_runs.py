@@ -24,10 +24,8 @@ QUICK = "--by", "location"
 @pytest.fixture
 def labelled(monkeypatch):
     """The number of objects in each image that is described."""
-    seen, describe = [], search.describe
-    monkeypatch.setattr(
-        search, "describe", lambda g, r, *a: seen.append(len(r)) or describe(g, r, *a)
-    )
+    seen, describe = [], search.say
+    monkeypatch.setattr(search, "say", lambda g, r, *a: seen.append(len(r)) or describe(g, r, *a))
     return seen
 
 
@@ -42,11 +40,9 @@ def test_bad_images_are_listed_and_retried_while_the_rest_goes_on(
     whole = output()
     shutil.rmtree("out")
     (folder / "soccer.jpg").write_bytes(b"broken")
-    describe = search.describe
+    describe = search.say
     with monkeypatch.context() as patch:
-        patch.setattr(
-            search, "describe", lambda g, r, *a: 1 / 0 if len(r) == 2 else describe(g, r, *a)
-        )
+        patch.setattr(search, "say", lambda g, r, *a: 1 / 0 if len(r) == 2 else describe(g, r, *a))
         result = label()
     failures = [json.loads(line) for line in output("failures.jsonl").splitlines()]
     assert (result.status, [failure["image"] for failure in failures]) == (

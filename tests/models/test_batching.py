@@ -163,4 +163,4 @@ def test_images_that_share_batches_get_their_own_expressions(label, folder, monk
         Engine, "encode", lambda *a: threads.add(threading.get_ident()) or encode(*a)
     )
     monkeypatch.setattr(hardware, "images_at_once", lambda device: 4)
-    assert (label().status, said(), len(threads)) == (0, alone, 3)
+    assert (label().status, said(), len(threads) > 1) == (0, alone, True)

@@ -14,8 +14,8 @@ from deixis.report.page import Sheet, SheetRow, write_report
 HOSTILE = '</script><img src=x onerror="document.title=1"><!-- $data ${script}'
 REGIONS = [Region(1, Box(0, 0, 50, 100), HOSTILE), Region(2, Box(100, 25, 200, 75), "cup")]
 ENTRIES = [
-    SheetRow(0, HOSTILE, ["color"], "ok", 0.9),
-    SheetRow(1, "the left cup", ["location"], "wrong-box", 0.1, other=0),
+    SheetRow([0], HOSTILE, ["color"], "ok", 0.9),
+    SheetRow([1], "the left cup", ["location"], "wrong-box", 0.1, others=[0]),
 ]
 
 

@@ -43,10 +43,16 @@ def test_every_result_draws_itself_with_its_boxes(tiny_model, detects):
         assert "jpeg" not in repr(result)
 
 
-def test_a_word_is_colored_by_the_evidence_of_its_tokens():
-    tokens = [Token(text, -1, masked, 0) for text, masked in ((" a", -1), (" do", -2), ("g", -4))]
-    fit = Fit("a dog", 1, 0, None, tuple(tokens), ())
-    assert Scores((fit,), (), Scoring()).notes() == [[Word("1.00 "), Word(" a"), Word(" dog", 4)]]
+def test_only_the_words_by_which_a_caption_lost_or_won_are_colored():
+    def fit(score, color, nats, masked):
+        parts = (" a", -1, -1), (f" {color[:2]}", nats, masked), (color[2:], 0, 0), (" dog", -1, -9)
+        tokens = tuple(Token(text, own, off, 2 * own - off) for text, own, off in parts)
+        return Fit(f"a {color} dog", score, 0, None, tokens, ())
+
+    # The region makes "green" far likelier than it was, and still less likely than "blue".
+    best, other = Scores((fit(1, "blue", -1, -2), fit(0, "green", -6, -9)), (), Scoring()).notes()
+    assert [(own.text, own.evidence) for own in best if own.evidence] == [(" blue", 3)]
+    assert [(own.text, own.evidence) for own in other if own.evidence] == [(" green", -3)]
     for evidence, strongest in ((4, 1), (-4, 0)):
         sheet = _with_notes(Image.new("RGB", (9, 9), "white"), [[Word("dog", evidence)]])
         assert np.asarray(sheet).mean((0, 1)).argmax() == strongest

@@ -177,6 +177,28 @@ def test_the_light_grounder_learns_and_needs_only_its_folder(train, run, scenes,
     assert "grounder" in run(*batch).err
 
 
+def test_the_light_grounder_learns_to_answer_none_if_it_is_asked_to(run, encoders, tmp_path):
+    def lacking(things):
+        return sorted({*drawn.COLORS} - {own.color for own in things})[-1]
+
+    write_scenes(folder := tmp_path / "scenes", 150, (Aspect.COLOR,))
+    command = "train", "grounder", folder, "--cpu", *encoders, "--out"
+    assert "has no negative" in run(*command, tmp_path / "none", "--negatives").err
+    with (folder / "refs.jsonl").open("a") as file:
+        for number in range(150):
+            things = drawn.scene(random.Random(f"train {number}"))[1]
+            text = drawn.expression(things[0]._replace(color=lacking(things)), Aspect.COLOR)
+            print(json.dumps({"annotation_id": [], "image_id": number, "text": text}), file=file)
+    image, things = drawn.scene(random.Random("unseen"))
+    asked = things[0], things[0]._replace(color=lacking(things))
+    texts, boxes = [drawn.expression(own, Aspect.COLOR) for own in asked], [t.box for t in things]
+    for more, counts in (((), [1, 1]), (("--negatives",), [1, 0])):
+        out = tmp_path / f"{counts}"
+        assert run(*command, out, *more).status == 0
+        found = Deixis().look(image).locate_all(texts, boxes, grounder=out)
+        assert [len(own.indices) for own in found] == counts
+
+
 def test_a_light_run_that_is_cut_off_ends_with_the_same_weights(train, encoders, monkeypatch):
     options = *encoders, "--epochs", 1, "--hold-out", 0.8, "--batch", 32
     train("whole", *options)

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Collection, Iterator, Sequence
+from itertools import permutations
 
 import numpy as np
 
@@ -26,20 +27,22 @@ _SMALL_GROUP, _TRIED = 8, 2
 _MOST_COUNTED = 5
 # The members of a row differ in height by at most this share of their own.
 _LEVEL = 0.5
+_WITHIN = 0.9
 
 
 class Sets:
     """Of one group. `boxed` are the objects that an expression may be filed under."""
 
     def __init__(self, group: Group, boxed: Collection[Region], least: float) -> None:
-        self._group, self._least = group, least
+        # Doubtful sets are less often right than their confidence says, so the bar is higher.
+        self._group, self._least = group, least + (1 - least) / 4
         self._boxed = [own for own in group.members if own in boxed and not own.crowd]
         self._draws = random.Random(str([own.box for own in group.members]))
         self.truths: list[Truth] = []
 
     def expressions(self, facts: Sequence[Fact], said: Sequence[Truth]) -> list[SetExpression]:
         """`facts` are to be tried, and `said` are the expressions of single members."""
-        if len(self._boxed) < 2:
+        if len(self._boxed) < 2 or self._is_boxed_twice():
             return []
         by_looks, everyone = list(self._by_looks(facts)), list(self._all())
         found = [*by_looks[:2], *[*self._by_place()][:2], *everyone]
@@ -54,6 +57,13 @@ class Sets:
             for t, chances in kept
         ]
         return [*worded, *(self._all_but(everyone[0][0], said) if everyone else ())][:MOST]
+
+    def _is_boxed_twice(self) -> bool:
+        """People stand before each other, but a thing within another's box is often that thing."""
+        pairs = permutations((own.box for own in self._boxed), 2)
+        return self._group.noun != "person" and any(
+            one.overlap(other) > _WITHIN * one.area for one, other in pairs
+        )
 
     def _truth(
         self, regions: Sequence[Region], facts: Sequence[Fact], chance: float, counted: bool = False

@@ -22,8 +22,14 @@ class Divided(NamedTuple):
         yield from ((example.photograph.scene.name, *example[1:]) for example in self.examples)
 
 
-def divide(dataset: Path, images: Path | None, splits: tuple[str, ...], share: float) -> Divided:
-    data = read_referring(dataset, images, splits or EVERY_SPLIT, sets=True)
+def divide(
+    dataset: Path,
+    images: Path | None,
+    splits: tuple[str, ...],
+    share: float,
+    negatives: bool = False,
+) -> Divided:
+    data = read_referring(dataset, images, splits or EVERY_SPLIT, sets=negatives)
     references = data.items if splits else [r for r in data.items if r.split == "train"]
     photographs = photographs_of(references or data.items, data.problems)
     held_out = [photo for photo in photographs if is_held_out(photo.scene.name, share)]
@@ -31,4 +37,6 @@ def divide(dataset: Path, images: Path | None, splits: tuple[str, ...], share: f
     if not examples:
         cause = data.problems[0] if data.problems else "lower --hold-out"
         raise InputError(f"{dataset} has no expression to train on: {cause}")
+    if negatives and not any(example.photograph.negatives for example in examples):
+        raise InputError(f"{dataset} has no negative; label with --targets one,none")
     return Divided(examples, held_out, data.problems)

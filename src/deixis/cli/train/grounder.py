@@ -23,6 +23,9 @@ def grounder(
     ] = None,
     vision: Annotated[str, typer.Option(help="The light one's frozen DINOv2 or ViT.")] = VISION,
     text: Annotated[str, typer.Option(help="The light one's frozen text encoder.")] = TEXT,
+    negatives: Annotated[
+        bool, typer.Option("--negatives", help="Teach the light one to answer that no box fits.")
+    ] = False,
     epochs: Annotated[
         float | None, typer.Option(min=0.001, help="[default: 3; light: 300 steps, or one epoch]")
     ] = None,
@@ -40,13 +43,15 @@ def grounder(
 
     Example: deixis train grounder labelled --model IDEA-Research/grounding-dino-tiny --out grounder
     """
-    if model and (vision, text) != (VISION, TEXT):
-        raise InputError("--vision and --text make a light grounder; leave them or --model out")
+    if model and (vision, text, negatives) != (VISION, TEXT, False):
+        raise InputError(
+            "--vision, --text and --negatives are for a light grounder; leave them or --model out"
+        )
     check_free(out)
     from deixis.cli.train.held_out import tell_of
     from deixis.training.held_out import divide
 
-    data = divide(dataset, images, names_in(splits), common.hold_out)
+    data = divide(dataset, images, names_in(splits), common.hold_out, negatives)
     from deixis.training import dino, figures, ranker
 
     rate, batch = (

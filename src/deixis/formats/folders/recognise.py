@@ -17,6 +17,7 @@ from deixis.formats.folders.pictures import name_within, read_pictures
 from deixis.formats.folders.sidecars import read_sidecars
 from deixis.formats.folders.survey import CONFIGS, READERS, Survey, names_of, reader_of, survey
 from deixis.formats.folders.suspects import BINARY, CONTAINERS, is_about, peek
+from deixis.formats.outputs import manifest_of
 from deixis.formats.readers import coco, refer, table, voc, yolo
 from deixis.formats.reading.class_lists import class_names, read_config
 from deixis.formats.reading.drafts import Draft
@@ -98,6 +99,8 @@ def _read_config(path: Path, options: ReadOptions) -> SceneSet:
 
 
 def _read_folder(folder: Path, options: ReadOptions) -> SceneSet:
+    if not options.format and (manifest_of(folder) or {}).get("format") == "ultralytics":
+        options = replace(options, format=Format.COCO)  # Its YOLO labels are for validation alone.
     every = [file for file in walk(folder) if not _PREDICTIONS.search(name_within(file, folder))]
     seen = survey(every)
     if not seen.pictures or options.images:  # Sidecars are known by their pictures' names.

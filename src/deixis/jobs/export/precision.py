@@ -20,7 +20,8 @@ from deixis.report.review import Card, Review
 _KEPT = {1.0: 0.6, 0.75: 0.15, 0.5: 0.15, 0.25: 0.1}
 # The test bets that faults are these shares as common as the user allows.
 _BETS = np.array([0.05, 0.3, 0.6])
-_MOST_REVIEWS = 100_000
+# Numbers of further reviews to try, from none, in steps of at most 3%.
+_MORE = np.unique(np.geomspace(1, 100_000, 400).astype(int)) - 1
 
 
 class Outcome(NamedTuple):
@@ -41,13 +42,12 @@ def choose(
     needs = []
     for threshold, risk in risks.items():
         own = [right for confidence, right in sample if confidence >= threshold]
-        more = np.arange(_MOST_REVIEWS)
-        wrong = (len(own) - sum(own)) * (1 + more / max(len(own), 1))
-        shown = _evidence(len(own) + more - wrong, wrong, precision) >= -math.log(risk)
+        wrong = (len(own) - sum(own)) * (1 + _MORE / max(len(own), 1))
+        shown = _evidence(len(own) + _MORE - wrong, wrong, precision) >= -math.log(risk)
         if shown[0]:
             return Outcome(threshold)
         if shown.any():
-            needs.append(math.ceil(shown.argmax() / np.mean(ordered >= threshold)))
+            needs.append(math.ceil(_MORE[shown.argmax()] / np.mean(ordered >= threshold)))
     return Outcome(None, min(needs, default=None))
 
 
