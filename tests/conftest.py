@@ -79,7 +79,7 @@ def detects(monkeypatch):
     """Stands in for DETR with the detections that a test lists. No other detector loads."""
     listed = []
 
-    def load(name, device):
+    def load(name, device, exact):
         if name != COCO_DETECTOR:
             raise DetectorError(f"cannot load detector {name!r}")
         return SimpleNamespace(

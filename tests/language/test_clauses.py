@@ -13,6 +13,7 @@ from deixis.language.statements import phrase
     [
         ("blue couch", "couch", ["noun: couch", "color: blue"]),
         ("the black and white dog", "dog", ["noun: dog", "color: black and white"]),
+        ("the dog that is brown", "dog", ["noun: dog", "color: brown"]),
         ("grey shirt", "person", ["noun: shirt", "clothing color: in a gray shirt"]),
         ("the orange", "orange", ["noun: orange"]),
         ("black guy", "person", ["noun: guy", "person: guy"]),

@@ -58,7 +58,7 @@ def test_packing_is_used_where_the_processor_can():
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
-def test_bfloat16_on_a_cpu_rounds_only_the_products_with_weights(tmp_path, family):
+def test_bfloat16_on_a_cpu_keeps_the_residual_stream_in_float32(tmp_path, family):
     pair, image = saved(tmp_path, family), noise(32, 32)
     engine = Engine.load(str(tmp_path), "cpu", "bfloat16")
     model, streams = engine._backbone.model, []

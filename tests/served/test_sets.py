@@ -90,3 +90,11 @@ def test_an_export_says_what_it_cannot_hold(export, said):
     assert all(any(text in own["caption"] for own in lines) for text in said)
     phrases = [region["phrase"] for own in lines for region in own["regions"]]
     assert {*phrases} == {text for text, ids in said.items() if ids}
+
+
+def test_a_run_that_found_no_set_is_exported_and_audited(label, mock, run):
+    mock.unboxed = ["top left"]
+    assert label("--targets", "one,several").status == 0
+    assert (Path("out/sets.jsonl").read_text(), open_run("out").sets) == ("", ())
+    assert run("export", "out", "--format", "sam3").status == 0
+    assert run("audit", "out", "--out", "audited", *mock.options).status == 0

@@ -11,6 +11,7 @@ from deixis.cli import options
 from deixis.cli.groups import Reading
 from deixis.cli.output import SOME_FAILED, say, show, show_json
 from deixis.core.errors import InputError
+from deixis.core.garbage import without_collections
 from deixis.core.words import counted
 from deixis.formats.files.finding import folder_of
 from deixis.formats.outputs import PREVIEW
@@ -58,10 +59,11 @@ def inspect(
     if write_nouns:
         naming.write(write_nouns, classes, tally.nouns)
         messages.note(f"saved {write_nouns}")
-    for scene, placed in placed_scenes(selection.shown.scenes[:limit], selection.frame, messages):
-        tally.add(scene, placed)
-        if as_json:
-            show_json(AnnotatedImage.of(scene, placed, selection.objects).to_dict())
+    with without_collections():
+        for own in placed_scenes(selection.shown.scenes[:limit], selection.frame, messages):
+            tally.add(*own)
+            if as_json:
+                show_json(AnnotatedImage.of(*own, selection.objects).to_dict())
     if not tally.scenes:
         raise InputError(f"no image of {dataset} can be read; see above")
 

@@ -105,7 +105,7 @@ MinConfidence = Annotated[
     float | None,
     typer.Option(
         help="Say only what is this likely to be true of its object and of no other. "
-        f"[default: {MIN_CONFIDENCE}]"
+        f"[default: {MIN_CONFIDENCE}; with --beams, 0.5]"
     ),
 ]
 Grounder = Annotated[

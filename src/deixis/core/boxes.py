@@ -118,9 +118,11 @@ class Box(NamedTuple):
 
     def clipped(self, size: Size) -> Box:
         """The part inside a picture. Refuses a box that has none."""
+        width, height = size
+        if 0 <= self.x1 < self.x2 <= width and 0 <= self.y1 < self.y2 <= height:
+            return self
         if self.overlap(Box(0, 0, *size)) == 0:
             raise self._outside(size)
-        width, height = size
         return Box(max(self.x1, 0), max(self.y1, 0), min(self.x2, width), min(self.y2, height))
 
     def inside(self, size: Size) -> Box:

@@ -48,6 +48,8 @@ def _visible(text: str, limit: int) -> str:
         raise InputError("the text is empty; give at least one word")
     if len(text) > limit:
         raise InputError(f"the text has {len(text)} characters; shorten it to {limit}")
+    if text.isascii() and text.isprintable():
+        return text
     if any("\ud800" <= char <= "\udfff" for char in text):
         raise InputError("the text holds bytes that are not valid Unicode; write it as UTF-8")
     return unicodedata.normalize("NFC", "".join(c for c in text if c.isprintable() or c.isspace()))

@@ -65,7 +65,12 @@ class SpeakerOptions:
     @property
     def least(self) -> float:
         """The confidence that an expression needs."""
-        return MIN_CONFIDENCE if self.min_confidence is None else self.min_confidence
+        return self._usual if self.min_confidence is None else self.min_confidence
+
+    @property
+    def _usual(self) -> float:
+        """A small model is seldom sure of a whole free phrase, and beams are there to compare."""
+        return 1 / 2 if self.beams else MIN_CONFIDENCE
 
     @property
     def aspects(self) -> Aspects:
@@ -74,7 +79,7 @@ class SpeakerOptions:
     def settings(self) -> dict[str, Any]:
         """For a run's record, as JSON reads it back. What is left at its default is None."""
         settings = json.loads(json.dumps(asdict(self))) | {"by": ",".join(self.by or ())}
-        settings["min_confidence"] = self.least != MIN_CONFIDENCE and self.least
+        settings["min_confidence"] = self.least != self._usual and self.least
         settings["targets"] = self.targets != TARGETS[:1] and ",".join(self.targets)
         return {name: value or None for name, value in settings.items()}
 

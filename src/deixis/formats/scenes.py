@@ -33,6 +33,8 @@ class PlacedScene:
     """As in `Scene`, with the classes of boxes that miss the picture."""
     frame_assumed: bool
     """EXIF turns the picture, and nothing showed which frame its boxes are in."""
+    ordinary: bool = field(default=False, kw_only=True)
+    """As in `Header`, where only that was read."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Scene:
     def place(self, frame: Frame | None = None) -> PlacedScene:
         """Like `open`, from the picture's header alone."""
         header = measure_image(self._path())
-        return self._place(header.size, header.orientation, frame)
+        return self._place(header.size, header.orientation, frame, header.ordinary)
 
     def with_absolute_paths(self) -> "Scene":
         """For a worker, which may have another working folder."""
@@ -88,7 +90,9 @@ class Scene:
             )
         return self.paths[0]
 
-    def _place(self, upright: Size, orientation: int, frame: Frame | None) -> PlacedScene:
+    def _place(
+        self, upright: Size, orientation: int, frame: Frame | None, ordinary: bool = False
+    ) -> PlacedScene:
         stored = (upright[1], upright[0]) if orientation in (5, 6, 7, 8) else upright
         if self.size is not None and self.size not in (upright, stored):
             raise InputError(
@@ -104,15 +108,20 @@ class Scene:
         regions, problems, unboxed = [], list(self.problems), list(self.unboxed)
         for region in self.regions:
             box = region.box.scaled(*scale).rounded() if self.fractions else region.box
-            outline = region.outline and replace(region.outline, scale=scale, orientation=turn)
+            outline = region.outline
+            if outline and (outline.scale, outline.orientation) != (scale, turn):
+                outline = replace(outline, scale=scale, orientation=turn)
             try:
                 box = turn_upright(box, upright, turn).clipped(upright)
-                regions.append(replace(region, box=box, outline=outline))
+                same = box == region.box and outline is region.outline
+                regions.append(region if same else replace(region, box=box, outline=outline))
             except InputError as error:
                 problems.append(f"annotation {region.id}: {error}")
                 unboxed.append(region.label)
         assumed = frame is None and orientation in range(2, 9) and bool(regions)
-        return PlacedScene(upright, tuple(regions), tuple(problems), tuple(unboxed), assumed)
+        return PlacedScene(
+            upright, tuple(regions), tuple(problems), tuple(unboxed), assumed, ordinary=ordinary
+        )
 
 
 class Format(StrEnum):

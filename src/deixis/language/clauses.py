@@ -140,6 +140,8 @@ def _fact(marker: str, words: str, name: str) -> Fact | None:
     if len(words.split()) > MAX_WORDS or names_skin(words) or VAGUE & {*words.split()}:
         return None
     thing, item = _thing(words)
+    if marker == "is" and not person and colors and words == " and ".join(colors[:2]):
+        return statements.color(name, *colors)
     if person and (re.fullmatch(_WORN, marker) or marker == "in") and words in COLORS:
         return statements.clothing(words, colors)
     if person and thing and item in GARMENTS and re.fullmatch(f"{_WORN}|{_HAS}|in", marker):

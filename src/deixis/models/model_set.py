@@ -155,7 +155,8 @@ class ModelSet:
     def detector(self, name: str) -> "Detector":
         from deixis.models.detection.detectors import Detector
 
-        return self._once("detector", name, lambda name: Detector.load(name, self.device))
+        exact = self.dtype == "float32"
+        return self._once("detector", name, lambda name: Detector.load(name, self.device, exact))
 
     def speaker(self, name: str) -> "Speaker":
         from deixis.models.trained.speakers import load_speaker

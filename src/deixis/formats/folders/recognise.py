@@ -1,15 +1,14 @@
 """From a path to a dataset: which format it has, and which files belong to it."""
 
-import gc
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
 from deixis.core.errors import InputError
+from deixis.core.garbage import without_collections
 from deixis.formats.files.finding import check_folder, require_images, walk
 from deixis.formats.folders.listings import read_listings, split_below
 from deixis.formats.folders.pairing import Pairing, has_role
@@ -56,7 +55,7 @@ def read_annotations(path: Path, options: ReadOptions | None = None) -> SceneSet
         raise InputError("no file has the format memory; leave `format` out")
     if not os.path.exists(path):  # noqa: PTH110 (which raises nothing for too long a name)
         raise InputError(f"file {str(path)!r}: No such file or directory; check the path")
-    with _without_collections():
+    with without_collections():
         if options.format is Format.IMAGES or (path.suffix.lower() in ENDINGS and path.is_file()):
             return read_pictures(path, walk(path, ENDINGS) if path.is_dir() else [path])
         return _read_folder(path, options) if path.is_dir() else _read_file(path, options)
@@ -302,15 +301,3 @@ def _near(files: Sequence[Path], folder: Path) -> list[Path]:
 def _shallowest(files: Sequence[Path]) -> list[Path]:
     depth = min(len(file.parts) for file in files)
     return [file for file in files if len(file.parts) == depth]
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Python would look for cycles among millions of new objects, time after time, in vain."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

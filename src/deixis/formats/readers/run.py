@@ -16,7 +16,7 @@ from deixis.core.regions import Noun, with_nouns_of
 from deixis.formats.decisions import Subject, read_decisions
 from deixis.formats.files.fields import Id, Record
 from deixis.formats.files.finding import is_file
-from deixis.formats.files.lines import each_line, read_records
+from deixis.formats.files.lines import each_line
 from deixis.formats.folders.listings import with_pictures
 from deixis.formats.outputs import EXPRESSIONS, ITEMS, OBJECTS, RANKED, RUN_VERSION, SETS, record_of
 from deixis.formats.reading.drafts import Draft
@@ -204,11 +204,7 @@ def _read(listing: Listing) -> dict[str, list[RunText]]:
         with draft.reading(f"object {line.object_id}", line.label):
             said.setdefault(line.image, []).extend(line.said(place(line, draft)))
 
-    sets = (
-        read_records(path, _Set, listing.source.problems)
-        if is_file(path := file.with_name(SETS))
-        else []
-    )
+    sets = list(_sets(file.with_name(SETS), listing.source.problems))
     for line_of_a_set in sets if audit else ():  # Its picture may have no other line.
         listing.picture(line_of_a_set.image)
     for other in _lines(file.with_name(OBJECTS), _Object):
@@ -239,6 +235,15 @@ def _read(listing: Listing) -> dict[str, list[RunText]]:
         draft.regions = with_nouns_of(draft.regions, nouns)
     _add_digests(file.with_name(ITEMS), listing.drafts)
     return said
+
+
+def _sets(path: Path, problems: list[str]) -> Iterator[_Set]:
+    """A run that found none leaves the file empty."""
+    for line in each_line(path, _Set) if is_file(path) else ():
+        if isinstance(line, _Set):
+            yield line
+        else:
+            problems.append(f"{SETS}: {line.error}")
 
 
 def _add_digests(store: Path, drafts: dict[str, Draft]) -> None:

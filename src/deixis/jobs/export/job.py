@@ -7,6 +7,7 @@ from pathlib import Path
 
 from deixis.core.errors import InputError
 from deixis.core.files import Json
+from deixis.core.garbage import without_collections
 from deixis.core.words import counted
 from deixis.formats.files.finding import require_images
 from deixis.formats.outputs import progress_of
@@ -63,6 +64,7 @@ class Export:
         return {"output": str(self.path), "format": self.format, **self.settings, **counts}
 
 
+@without_collections()
 def export(
     file: Path, target: ExportFormat, out: Path, name: str, options: ExportOptions
 ) -> Export:

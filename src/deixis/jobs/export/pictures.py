@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import regex
@@ -12,7 +13,7 @@ from deixis.core.errors import InputError
 from deixis.core.limits import check_text
 from deixis.formats.files.names import file_stem
 from deixis.formats.writers.corpus import Picture, Sentence
-from deixis.imaging.images import measure_image, read_image
+from deixis.imaging.images import read_image
 from deixis.jobs.export.splitting import TRAIN, Entry
 from deixis.language.expressions import head_span, survives_a_mirror
 from deixis.language.tagger import aspects_of
@@ -33,8 +34,7 @@ def pictures_of(
         scene = entry.scene
         try:
             placed = scene.place()
-            ordinary = measure_image(scene.paths[0]).ordinary
-            if not ordinary:
+            if not (ordinary := placed.ordinary):
                 read_image(scene.paths[0])  # Now, and not halfway through the writing.
         except InputError as error:
             problems.append(f"{scene.name}: {error}")
@@ -86,6 +86,7 @@ def _sentences(
             yield Sentence(tuple(place[own] for own in said.regions), text, head_span(text), *about)
 
 
+@lru_cache(maxsize=2**16)
 def is_too_long(text: str) -> bool:
     return len(regex.findall(r"\w+|[^\w\s]", text)) > MAX_WORDS
 

@@ -21,7 +21,7 @@ from deixis.core.boxes import Box
 from deixis.core.errors import DetectorError
 from deixis.imaging import views
 from deixis.models.allocator import return_free_memory
-from deixis.models.hardware import pick_device
+from deixis.models.hardware import pick_device, pick_dtype
 from deixis.models.loading import loading, pretrained, weights
 
 # DETR's softmax scores crowd near 1. The threshold for phrases is the CRG paper's.
@@ -55,6 +55,13 @@ class _Rescaling(torch.nn.Module):
         return features.mul_(self.scale).add_(self.shift)
 
 
+def _in_bfloat16(backbone: torch.nn.Module) -> None:
+    """The transformer behind it stays in float32, since bfloat16 cannot hold a box to a pixel."""
+    backbone.bfloat16()
+    backbone.register_forward_pre_hook(lambda _, given: (given[0].bfloat16(), *given[1:]))
+    backbone.register_forward_hook(lambda _, __, maps: [(own.float(), m) for own, m in maps[-1:]])
+
+
 class Detector:
     def __init__(self, model: Any, processor: Any) -> None:
         self._model = model
@@ -64,7 +71,8 @@ class Detector:
         self.classes: list[str] = [] if self.takes_phrases else [*model.config.id2label.values()]
 
     @classmethod
-    def load(cls, name: str, device: str | None) -> "Detector":
+    def load(cls, name: str, device: str | None, exact: bool = True) -> "Detector":
+        """Unless it is to be `exact`, a CPU that has bfloat16 runs DETR's ResNet in that."""
         place = pick_device(device)
         remedy = (
             "name another with `detector`, or give `boxes` (describe and label: `detect=False`)"
@@ -80,6 +88,9 @@ class Detector:
                     model.set_submodule(path, _Rescaling(module))
             # Convolutions on a CPU would otherwise copy each feature map to this layout and back.
             model = model.to(place, memory_format=torch.channels_last)
+            halved = not exact and place.type == "cpu" and pick_dtype(place) == torch.bfloat16
+            if halved and model.config.model_type == "detr":
+                _in_bfloat16(model.model.backbone)
             return cls(model, pretrained(kinds[1], name))
 
     def detect(self, image: Image.Image, phrase: str = "object") -> list[Detection]:

@@ -15,6 +15,7 @@ from torch import nn
 from transformers.activations import GELUTanh
 
 from deixis.models.allocator import release
+from deixis.models.local import siglip
 
 
 class PackedLinear(nn.Module):
@@ -34,8 +35,15 @@ class Bfloat16Linear(nn.Module):
         super().__init__()
         self._weight, self.bias = layer.weight.detach(), layer.bias  # `float` widens only the bias.
         self.weight = torch.empty(0)  # Some models ask a layer for its precision or its device.
+        self._narrow_bias: torch.Tensor | None = None
+
+    def stay_narrow(self) -> None:
+        """From now on, its outputs are not widened."""
+        self._narrow_bias = self.bias.detach().bfloat16()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        if self._narrow_bias is not None:
+            return nn.functional.linear(inputs.bfloat16(), self._weight, self._narrow_bias)
         outputs = nn.functional.linear(inputs.bfloat16(), self._weight).float()
         return outputs if self.bias is None else outputs.add_(self.bias)
 
@@ -92,14 +100,15 @@ def widened(model: Any) -> Any:
 def mixed(model: Any) -> Any:
     """A bfloat16 model that multiplies by its weights in bfloat16, and does the rest in float32.
 
-    bfloat16 has under three decimal digits. Rounding the residual stream, the norms and the
-    attention to that in every layer moves a small model's beliefs enough to change its decisions.
+    bfloat16 has under three decimal digits. Rounding the residual stream and the norms to that in
+    every layer moves a small model's beliefs enough to change its decisions.
     """
     if any("experts" in name for name, _ in model.named_parameters()):
         return model  # Experts are no linear layers, and would double in size.
     for name, layer in list(model.named_modules()):
         if type(layer) is nn.Linear and layer.weight.dtype == torch.bfloat16:
             model.set_submodule(name, Bfloat16Linear(layer))
+    siglip.narrow(model)
     return _rest_in_float32(model)
 
 
@@ -110,8 +119,7 @@ def in_bfloat16(model: Any) -> None:
             wide, layer.weight.data = layer.weight.data, layer.weight.data.bfloat16()
             model.set_submodule(name, Bfloat16Linear(layer))
             release(wide)
-        elif type(layer) is GELUTanh:
-            model.set_submodule(name, _Gelu())
+    siglip.narrow(model)
 
 
 def _rest_in_float32(model: Any) -> Any:

@@ -1,0 +1,47 @@
+"""SigLIP's layers on a CPU with bfloat16. SmolVLM's and Gemma's towers are made of them too.
+
+Between a norm and the residual stream, everything stays in bfloat16. That halves the traffic to
+memory, and moves a yes-or-no answer by less than a tenth of a nat.
+"""
+
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+_ATTENTION = "deixis_by_head"
+_LAYERS = "SiglipEncoderLayer", "Idefics3EncoderLayer", "SmolVLMEncoderLayer"
+
+
+def narrow(model: Any) -> None:
+    """For a model whose linear layers are `Bfloat16Linear`."""
+    AttentionInterface.register(_ATTENTION, _by_head)
+    AttentionMaskInterface.register(_ATTENTION, sdpa_mask)
+    for layer in model.modules():
+        if type(layer).__name__ in _LAYERS:
+            attention, mlp = layer.self_attn, layer.mlp
+            for inner in (attention.q_proj, attention.k_proj, attention.v_proj, mlp.fc1):
+                inner.stay_narrow()
+            if mlp.config.hidden_act == "gelu_pytorch_tanh":
+                mlp.activation_fn = nn.GELU()  # It differs by less than bfloat16 rounds.
+            attention.config._attn_implementation = _ATTENTION
+
+
+def _by_head(
+    module: nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    scaling: float,
+    **options: Any,
+) -> tuple[torch.Tensor, None]:
+    """One head's weights fit into the cache. On AMD, the fused kernel takes over twice as long."""
+    if mask is not None:
+        return sdpa_attention_forward(module, query, key, value, mask, scaling=scaling, **options)
+    rows = zip(*(own.flatten(0, 1) for own in (query * scaling, key, value)), strict=True)
+    heads = torch.stack([(q @ k.T).softmax(-1) @ v for q, k, v in rows])
+    return heads.view_as(query).transpose(1, 2), None
