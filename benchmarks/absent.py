@@ -51,7 +51,7 @@ def main() -> None:
     items = read_among_objects(parser.parse_args().dataset, None, ()).items
     order = {name: n for n, name in enumerate(dict.fromkeys(item.scene.name for item in items))}
     chosen = sorted((i for i in items if order[i.scene.name] % 2), key=lambda i: i.scene.name)
-    models, draws = Models().model_set(), random.Random(0)
+    models, draws = Models().model_set, random.Random(0)
     rows: dict[str, list[tuple[str, bool, bool]]] = {}
     for name, group in groupby(chosen, lambda item: item.scene.name):
         own = list(group)

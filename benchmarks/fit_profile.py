@@ -198,7 +198,7 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     given = parser.parse_args()
     if given.step == "facts":
-        fit_facts(given.paths[0], Models(given.model).model_set(), given.out)
+        fit_facts(given.paths[0], Models(given.model).model_set, given.out)
     else:
         fit_confidence(given.paths, given.out)
 

@@ -40,7 +40,7 @@ def covers(found: Region, hidden: Region) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", type=Path, nargs="+")
-    models = Models().model_set()
+    models = Models().model_set
     print("| Dataset | Pictures | Hidden | By the detector | By default |\n|---|---|---|---|---|")
     for path in parser.parse_args().datasets:
         scenes = read_scenes(path).scenes[1::2]

@@ -20,13 +20,13 @@ from deixis.formats.outputs import EXPRESSIONS
 from deixis.formats.readers.run import read_labelled
 from deixis.report import page as report
 from deixis.report.page import Sheet
-from deixis.report.sheets import KEPT, label_sheets
+from deixis.report.sheets import label_sheets
 
 
 def repeated(run: Path, objects: int) -> Iterator[Sheet]:
     file = run / EXPRESSIONS
     paths = {scene.name: scene.paths[0] for scene, _ in read_labelled(file, None, [])}
-    for sheet in cycle(label_sheets(map(json.loads, file.read_text().splitlines()), paths)):
+    for sheet in cycle(label_sheets(map(json.loads, file.read_text().splitlines()), (), (), paths)):
         if objects <= 0:
             return
         objects -= len(sheet.regions)
@@ -41,7 +41,7 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     report._picture = cache(report._picture)  # The browser is timed, not the making of JPEGs.
-    path = report.write_report(arguments.out, "", repeated(arguments.run, arguments.objects), KEPT)
+    path = report.write_report(arguments.out, "", repeated(arguments.run, arguments.objects))
     print(f"{path.stat().st_size / 1e6:.0f} MB")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

@@ -159,7 +159,7 @@ def crowd() -> None:
         ]
         scorer = ImageScorer(
             Image.effect_mandelbrot((2000, 1500), (-2, -1, 1, 1), 9).convert("RGB"),
-            Models().model_set(),
+            Models().model_set,
         )
         scorer.image.paste("red", (0, 0, 2000, 700))
         for y in range(0, 1500, 50):  # A box on one flat color would not be described.

@@ -54,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
     scenes = read_scenes(parser.parse_args().dataset).scenes
-    models = Models().model_set()
+    models = Models().model_set
     rows: dict[str, list[tuple[str, bool]]] = {}
     for scene in tqdm(scenes):
         opened = scene.open()

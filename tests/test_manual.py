@@ -1,6 +1,7 @@
 """The manual's examples and links. Those that need a real model are in test_real_models.py."""
 
 import re
+import runpy
 import shlex
 import shutil
 from functools import partial
@@ -81,3 +82,17 @@ def test_every_file_that_the_guides_to_the_code_name_exists(name):
     sources = [path for top in ("src", "tests", "benchmarks") for path in (ROOT / top).rglob("*")]
     assert paths
     assert [own for own in paths if not any(path.match(own) for path in sources)] == []
+
+
+def test_the_tutorials_commands_run(run, folder, tiny_model, detects, examples):
+    shutil.copytree(examples, "my-dataset")
+    for words in commands(ROOT / "docs/tutorial.md"):
+        if words[0] != "serve":  # It never returns. tests/web/test_review.py goes through a review.
+            model = ("--model", tiny_model) * (words[0] == "label")
+            assert run(*words, *model).status == 0, words
+    assert "ODVGDataset" in (folder / "labelled/export/odvg/README.md").read_text()
+
+
+def test_the_reference_is_that_of_todays_code():
+    script = runpy.run_path(str(ROOT / "scripts/write_reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["reference"]()

@@ -133,9 +133,10 @@ class Reading:
     """The keywords of `read_dataset`."""
 
     images: options.Images = None
-    format: Annotated[Format | None, typer.Option(help="[default: recognised]", metavar="NAME")] = (
-        None
-    )
+    format: Annotated[
+        Format | None,
+        typer.Option(help="Such as coco, yolo, voc or csv. [default: recognised]", metavar="NAME"),
+    ] = None
     box_format: Annotated[
         BoxFormat | None,
         typer.Option(

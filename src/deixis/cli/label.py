@@ -63,7 +63,7 @@ def label(
     ] = None,
     seed: Annotated[int, typer.Option(help="With --sample.")] = 0,
     beams: Annotated[
-        int | None, typer.Option(help="Use no aspects, but the N best beams of one prompt.")
+        int | None, typer.Option(help="A baseline: check the N best beams of one prompt.")
     ] = None,
     speaker: options.Speaker = None,
     class_names: options.ClassNames = False,
@@ -137,5 +137,8 @@ def _show_samples(summary: LabelSummary) -> None:
     for name, line in zip(names, summary.samples, strict=True):
         for index, found in enumerate(line["expressions"][:3]):
             show(f"{'' if index else name:{width}}  {found['confidence']:.2f}  {found['text']}")
+    shown = sum(min(len(line["expressions"]), 3) for line in summary.samples)
+    if shown < summary.expressions:
+        show(f"These are {shown} of the expressions. The report has them all.")
     if summary.samples:
         show()

@@ -99,7 +99,12 @@ NounFile = Annotated[
     typer.Option(help='A TOML file that says how classes are spoken: RBC = "red blood cell".'),
 ]
 ClassNames = Annotated[
-    bool, typer.Option("--class-names", help="Never call a person a man, woman, boy or girl.")
+    bool,
+    typer.Option(
+        "--class-names",
+        help='Say only "person", and never man, woman, boy or girl. To name a class, use --nouns '
+        "or --label.",
+    ),
 ]
 MinConfidence = Annotated[
     float | None,
@@ -115,7 +120,7 @@ Grounder = Annotated[
 Speaker = Annotated[
     str | None,
     typer.Option(
-        metavar="MODEL", help="Have this model describe a red box, trained for it or not."
+        metavar="MODEL", help="Have this model write whole phrases for a box drawn in red."
     ),
 ]
 Detect = Annotated[

@@ -9,6 +9,8 @@ from deixis.core.errors import InputError
 
 
 class Aspect(StrEnum):
+    """A way to tell an object from its rivals."""
+
     COLOR = "color"
     LOCATION = "location"
     ACTION = "action"

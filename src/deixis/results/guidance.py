@@ -47,6 +47,8 @@ class Phrase:
 
 @dataclass(frozen=True)
 class Grounding(Drawable):
+    """A caption, and the boxes of its noun phrases."""
+
     text: str
     phrases: tuple[Phrase, ...]
 
@@ -63,6 +65,8 @@ class Grounding(Drawable):
 
 @dataclass(frozen=True)
 class Answer(Drawable):
+    """A model's answer to a question, with the regions that it was pointed at."""
+
     question: str
     text: str
     complete: bool

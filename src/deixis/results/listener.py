@@ -10,6 +10,8 @@ from deixis.imaging.figures import Drawable, Word, words
 
 
 class Verdict(StrEnum):
+    """Whether a text leads to one box, to several alike, or to none."""
+
     FOUND = "found"
     AMBIGUOUS = "ambiguous"
     ABSENT = "absent"
@@ -17,6 +19,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Candidate:
+    """A box that a text may refer to, with the chance that it does."""
+
     box: Box
     probability: float
     label: str | None = None
@@ -79,6 +83,8 @@ class Located(Drawable):
 
 
 class Soundness(StrEnum):
+    """An audit's verdict on a text and the box that it was written for."""
+
     OK = "ok"
     AMBIGUOUS = "ambiguous"
     WRONG_BOX = "wrong-box"

@@ -73,6 +73,8 @@ def _said(own: Expression | SetExpression) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Declined:
+    """Why an object got no expression by some aspects."""
+
     aspects: Aspects
     reason: str
 

@@ -9,7 +9,8 @@ from deixis.cli.train.speaker import speaker
 
 app = typer.Typer(
     no_args_is_help=True,
-    help="The aspect paper's recipes.\n\nExample: deixis train speaker refcoco --out speaker",
+    help="Train a grounder, a speaker or a tagger.\n\n"
+    "Example: deixis train speaker refcoco --out speaker",
 )
 for _recipe in (aspects, speaker, grounder):
     app.command()(with_groups(_recipe))
