@@ -1,8 +1,10 @@
 """The tagger's coverage, its aspects' shares, and its accuracy on 200 model-labelled expressions.
 
+    python benchmarks/aspects.py REFCOCO_TEXTS --write tagged.jsonl
     python benchmarks/aspects.py REFCOCO_TEXTS [TAGGER]
 
 The 200 were drawn at random from the photographs that `train aspects` holds out by default.
+`--write` gives the other labels their texts, for `train aspects --tagged`.
 """
 
 import argparse
@@ -22,11 +24,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("texts", type=Path)
     parser.add_argument("tagger", nargs="?")
+    parser.add_argument("--write", type=Path)
     arguments = parser.parse_args()
     texts = [text.text for text in read_texts(arguments.texts, []) if is_held_out(text.about, 0.1)]
     with Path(__file__).with_name("model-labelled-aspects.csv").open() as file:
         rows = list(csv.DictReader(file))
     files = {path.name: json.loads(path.read_bytes()) for path in arguments.texts.glob("*.json")}
+    if arguments.write:
+        lines = (
+            {"text": files[r["file"]][int(r["record"])]["sents"], "aspects": r["aspects"].split()}
+            for r in rows
+            if r["use"] == "fit"
+        )
+        arguments.write.write_text("".join(json.dumps(own) + "\n" for own in lines))
+        return
+    rows = [row for row in rows if row["use"] == "test"]
     records = [files[row["file"]][int(row["record"])] for row in rows]
     sample, before = Sample([photograph(record["img_id"]) for record in records]), None
     for model in dict.fromkeys([None, arguments.tagger]):

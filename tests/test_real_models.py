@@ -6,8 +6,10 @@ import re
 import pytest
 from PIL import Image, ImageDraw
 from samples import ROOT
+from transformers import AutoProcessor
 
 from deixis import Box, Deixis
+from deixis.core.options import DEFAULT_ENCODER
 from deixis.models.local.engine import Engine
 
 pytestmark = pytest.mark.weights
@@ -225,3 +227,10 @@ def test_the_demo_gives_each_player_a_true_expression_of_his_own(run, tmp_path):
         assert line["expressions"]
         assert any(re.search(true, e["text"]) for e in line["expressions"])
         assert not any(re.search(false, e["text"]) for e in line["expressions"])
+
+
+def test_the_encoder_reads_texts_as_its_own_processor_does(deixis):
+    texts = ["a man in a red shirt.", 'Ünï  x "Exit" 3 <eos>', "long " * 99]
+    options = {"padding": "max_length", "truncation": True, "max_length": 64}
+    own = AutoProcessor.from_pretrained(DEFAULT_ENCODER).tokenizer(texts, **options)
+    assert deixis._models.encoder()._processor.tokenizer(texts, **options) == own

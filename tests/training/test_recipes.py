@@ -368,6 +368,20 @@ def test_keywords_need_no_model_and_a_classifier_labels_the_rest(run, parts, tmp
     )
 
 
+def test_a_classifier_of_given_labels_overrules_the_keywords(run, parts, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    truth = {"the red dog": ["color"], "the left dog": [], "one on the side": ["location"]}
+    truth = {f"{text} {n}": own for text, own in truth.items() for n in range(50)}
+    lines = (json.dumps({"text": text, "aspects": own}) for text, own in truth.items())
+    Path("tagged.jsonl").write_text("\n".join(lines))
+    Path("bare.jsonl").write_text('{"text": "the dog"}')
+    options = "--tagged", "--out", "tagger", "--model", parts[1], "--hold-out", 0, "--cpu"
+    assert "'aspects' is missing" in run("train", "aspects", "bare.jsonl", *options).err
+    run("train", "aspects", "tagged.jsonl", *options, "--epochs", 30, "--rate", 3e-3)
+    found = run("aspects", *truth, "--model", "tagger", "--json").json()
+    assert {own["text"]: own["aspects"] for own in found} == truth
+
+
 def test_bad_input_is_refused_before_training(train, run, parts, tiny_model):
     Path("mine").mkdir()
     Path("mine/model.safetensors").write_text("precious")

@@ -12,9 +12,7 @@ from deixis.core.limits import check_text
 
 def aspects(
     texts: Annotated[list[str], typer.Argument(help="Expressions, or - for one a line of input.")],
-    model: Annotated[
-        str | None, typer.Option(help="The folder of `train aspects`, for texts with no keyword.")
-    ] = None,
+    model: Annotated[str | None, typer.Option(help="The folder of `train aspects`.")] = None,
     as_json: options.AsJson = False,
     device: options.Device = None,
 ) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
+from deixis.core.aspects import Aspect
 from deixis.core.errors import InputError
 from deixis.formats.files.fields import read_json, read_text, valid
 from deixis.formats.files.lines import read_records
@@ -17,6 +18,7 @@ class Text(NamedTuple):
     text: str
     about: str
     """Its photograph, or the nearest that the file tells. Those that share it stay together."""
+    aspects: tuple[Aspect, ...] = ()
 
 
 class _Record(BaseModel):
@@ -25,6 +27,18 @@ class _Record(BaseModel):
     image: str = Field(
         "", validation_alias=AliasChoices("image", "img_id", "image_id", "file_name")
     )
+
+
+class _Tagged(_Record):
+    aspects: tuple[Aspect, ...]
+
+
+def read_tagged(path: Path, problems: list[str]) -> list[Text]:
+    """From JSON Lines such as `aspects --json` prints."""
+    records = read_records(path, _Tagged, problems)
+    if not (found := [r for r in records if r.text.strip()]):
+        raise InputError(f"{path} has no text with aspects: {next(iter(problems), 'it is empty')}")
+    return [Text(r.text, photograph(r.image) if r.image else r.text, r.aspects) for r in found]
 
 
 def read_texts(path: Path, problems: list[str]) -> list[Text]:

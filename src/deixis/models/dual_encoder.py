@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from cachetools import LRUCache
 from numpy.typing import NDArray
 from PIL import Image
-from transformers import AutoModel, AutoProcessor
+from transformers import AutoImageProcessor, AutoModel, AutoProcessor, PreTrainedTokenizerFast
 
 from deixis.core.errors import InputError
 from deixis.core.stopping import stop_if_abandoned
@@ -23,6 +24,17 @@ Vectors = NDArray[np.float32]
 
 _KEPT_TEXTS = 20_000
 _GPU_BATCH = 64
+_SIGLIP2_WORDS = 256_000
+
+
+def _processor(name: str, config: Any) -> Any:
+    """SigLIP 2's tokenizer is read as it is stored. Its own class takes seconds to rebuild it."""
+    if getattr(getattr(config, "text_config", None), "vocab_size", 0) != _SIGLIP2_WORDS:
+        return pretrained(AutoProcessor, name)
+    return SimpleNamespace(
+        image_processor=pretrained(AutoImageProcessor, name),
+        tokenizer=pretrained(PreTrainedTokenizerFast, name),
+    )
 
 
 class DualEncoder:
@@ -46,7 +58,7 @@ class DualEncoder:
             model = weights(AutoModel, name, dtype=torch.float32)
             if halved:
                 in_bfloat16(model)
-            encoder = cls(model.to(place), pretrained(AutoProcessor, name))
+            encoder = cls(model.to(place), _processor(name, model.config))
         return_free_memory()
         tell_placement(name, place, torch.bfloat16 if halved else torch.float32)
         return encoder

@@ -1,10 +1,10 @@
-"""Section 3.3: a BERT classifier learns the keyword rules' labels, for texts without a keyword."""
+"""Section 3.3: a BERT classifier learns the keyword rules' labels, or else given ones."""
 
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -12,6 +12,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from deixis.core.aspects import Aspect
 from deixis.core.errors import InputError, ModelError
+from deixis.formats.texts import Text
 from deixis.language.tagger import keywords
 from deixis.models.loading import loading, pretrained
 from deixis.models.trained.classifier import MAX_TOKENS
@@ -22,6 +23,13 @@ from deixis.training.loop import Stage, Trainer
 # A hidden keyword leaves only its context to go by. Other words are hidden too, or the mask itself
 # would give the answer away.
 HIDDEN_KEYWORDS, HIDDEN_OTHERS = 0.3, 0.1
+
+
+class _Example(NamedTuple):
+    text: str
+    aspects: Collection[Aspect]
+    keywords: set[str] | None
+    """Those that gave the aspects, if any did."""
 
 
 class _Loss(nn.Module):
@@ -36,14 +44,20 @@ class _Loss(nn.Module):
 
 
 def train(
-    texts: Sequence[str],
+    texts: Sequence[Text],
+    given: bool,
     base: str,
     epochs: float,
     rate: float,
     trainer: Trainer,
     folder: TrainingFolder,
 ) -> None:
-    labelled = [(text, found) for text in dict.fromkeys(texts) if (found := keywords(text))]
+    """With `given`, it learns each text's own aspects."""
+    labelled = [
+        _Example(text, aspects, None) if given else _Example(text, {*found.values()}, {*found})
+        for text, _, aspects in {own.text: own for own in texts}.values()
+        if given or (found := keywords(text))
+    ]
     if not labelled:
         raise InputError("no expression has a keyword of any aspect, so there is nothing to learn")
     with loading(base, "give --model a BERT, such as google-bert/bert-base-uncased"):
@@ -58,20 +72,21 @@ def train(
     trainer.fit(_Loss(model), Stage(1, "tagger", epochs, rate, len(labelled), batch_of), folder)
     if trainer.main:
         folder.finish(
-            lambda path: [p.save_pretrained(path) for p in (model, tokenizer)], metadata("aspects")
+            lambda path: [p.save_pretrained(path) for p in (model, tokenizer)],
+            {**metadata("aspects"), "tags_all": given},
         )
 
 
 def _batch(
-    labelled: Sequence[tuple[str, Mapping[str, Aspect]]],
+    labelled: Sequence[_Example],
     tokenizer: Any,
     indices: Sequence[int],
     draw: random.Random,
 ) -> dict[str, torch.Tensor]:
     own = [labelled[index] for index in indices]
-    hidden = [hide(text, {*found}, tokenizer.mask_token, draw) for text, found in own]
+    hidden = [hide(t, found, tokenizer.mask_token, draw) if found else t for t, _, found in own]
     options = {"padding": True, "truncation": True, "max_length": MAX_TOKENS}
-    labels = [[float(aspect in found.values()) for aspect in Aspect] for _, found in own]
+    labels = [[float(aspect in one.aspects) for aspect in Aspect] for one in own]
     return {**tokenizer(hidden, return_tensors="pt", **options), "labels": torch.tensor(labels)}
 
 

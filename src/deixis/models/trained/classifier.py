@@ -17,16 +17,17 @@ MAX_TOKENS = 64
 
 
 class Classifier:
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        self._model, self._tokenizer = model, tokenizer
+    def __init__(self, model: Any, tokenizer: Any, tags_all: bool) -> None:
+        """One that learnt from keywords is only for the texts that have none."""
+        self._model, self._tokenizer, self.tags_all = model, tokenizer, tags_all
 
     @classmethod
     def load(cls, name: str, device: str | None = None) -> "Classifier":
         with loading(name, "name the folder of `train aspects`"):
-            if read_metadata(name, "aspects") is None:
+            if (about := read_metadata(name, "aspects")) is None:
                 raise ModelError(f"{name} is no tagger; name the folder of `train aspects`")
             model = weights(AutoModelForSequenceClassification, name).to(pick_device(device))
-            classifier = cls(model, pretrained(AutoTokenizer, name))
+            classifier = cls(model, pretrained(AutoTokenizer, name), bool(about.get("tags_all")))
         tell_placement(name, model.device, model.dtype)
         return classifier
 
