@@ -25,7 +25,7 @@ import requests
 
 import deixis
 
-EXAMPLES = Path(deixis.__file__).parent / "examples"
+EXAMPLES = Path(__file__).resolve().parents[1] / "src/deixis/examples"
 BOXES = [[55, 203, 338, 778], [265, 175, 845, 780], [793, 196, 1110, 787]]
 TEXT, QUESTION = "the player in blue", "What color is the shirt?"
 CAPTIONS = ["A player in blue runs after a ball", "A player in green holds a ball"]
