@@ -28,6 +28,10 @@ class _Record(BaseModel):
         "", validation_alias=AliasChoices("image", "img_id", "image_id", "file_name")
     )
 
+    @property
+    def about(self) -> str:
+        return photograph(self.image) if self.image else self.text
+
 
 class _Tagged(_Record):
     aspects: tuple[Aspect, ...]
@@ -38,7 +42,7 @@ def read_tagged(path: Path, problems: list[str]) -> list[Text]:
     records = read_records(path, _Tagged, problems)
     if not (found := [r for r in records if r.text.strip()]):
         raise InputError(f"{path} has no text with aspects: {next(iter(problems), 'it is empty')}")
-    return [Text(r.text, photograph(r.image) if r.image else r.text, r.aspects) for r in found]
+    return [Text(r.text, r.about, r.aspects) for r in found]
 
 
 def read_texts(path: Path, problems: list[str]) -> list[Text]:
@@ -76,4 +80,4 @@ def _read(file: Path, problems: list[str]) -> list[Text]:
             records = [record for _, record in valid(listed, _Record, file, problems)]
         case _:
             return [Text(line, line) for line in read_text(file).splitlines()]
-    return [Text(r.text, photograph(r.image) if r.image else r.text) for r in records]
+    return [Text(r.text, r.about) for r in records]

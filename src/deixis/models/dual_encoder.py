@@ -15,7 +15,7 @@ from transformers import AutoImageProcessor, AutoModel, AutoProcessor, PreTraine
 from deixis.core.errors import InputError
 from deixis.core.stopping import stop_if_abandoned
 from deixis.models.allocator import return_free_memory
-from deixis.models.hardware import pick_device, pick_dtype, tell_placement
+from deixis.models.hardware import is_a_cpu_with_bfloat16, pick_device, tell_placement
 from deixis.models.loading import loading, pretrained, weights
 from deixis.models.local.packing import in_bfloat16
 
@@ -53,7 +53,7 @@ class DualEncoder:
     def load(cls, name: str, device: str | None, exact: bool = True) -> "DualEncoder":
         """Unless it is to be `exact`, a CPU that has bfloat16 multiplies in that."""
         place = pick_device(device)
-        halved = not exact and place.type == "cpu" and pick_dtype(place) == torch.bfloat16
+        halved = not exact and is_a_cpu_with_bfloat16(place)
         with loading(name, "check the name and the network"):
             model = weights(AutoModel, name, dtype=torch.float32)
             if halved:

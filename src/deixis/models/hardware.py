@@ -117,6 +117,10 @@ def pick_dtype(device: torch.device, name: str | None = None) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def is_a_cpu_with_bfloat16(device: torch.device) -> bool:
+    return device.type == "cpu" and pick_dtype(device) == torch.bfloat16
+
+
 @dataclass(frozen=True)
 class Budget:
     """Bounds that keep memory flat however many views and texts a call brings."""

@@ -21,7 +21,7 @@ from deixis.core.boxes import Box
 from deixis.core.errors import DetectorError
 from deixis.imaging import views
 from deixis.models.allocator import return_free_memory
-from deixis.models.hardware import pick_device, pick_dtype
+from deixis.models.hardware import is_a_cpu_with_bfloat16, pick_device
 from deixis.models.loading import loading, pretrained, weights
 
 # DETR's softmax scores crowd near 1. The threshold for phrases is the CRG paper's.
@@ -88,7 +88,7 @@ class Detector:
                     model.set_submodule(path, _Rescaling(module))
             # Convolutions on a CPU would otherwise copy each feature map to this layout and back.
             model = model.to(place, memory_format=torch.channels_last)
-            halved = not exact and place.type == "cpu" and pick_dtype(place) == torch.bfloat16
+            halved = not exact and is_a_cpu_with_bfloat16(place)
             if halved and model.config.model_type == "detr":
                 _in_bfloat16(model.model.backbone)
             return cls(model, pretrained(kinds[1], name))

@@ -12,7 +12,7 @@ from deixis.core.boxes import Box
 from deixis.core.errors import SegmenterError
 from deixis.imaging import views
 from deixis.imaging.masks import Area, Mask
-from deixis.models.hardware import pick_device, pick_dtype
+from deixis.models.hardware import is_a_cpu_with_bfloat16, pick_device
 from deixis.models.loading import loading, pretrained, weights
 from deixis.models.local.packing import in_bfloat16
 
@@ -36,7 +36,7 @@ class Segmenter:
                 side = _halve(model)
                 options = {"size": {"longest_edge": side}}
                 options["pad_size"] = {"height": side, "width": side}
-                if not exact and place.type == "cpu" and pick_dtype(place) == torch.bfloat16:
+                if not exact and is_a_cpu_with_bfloat16(place):
                     in_bfloat16(model.vision_encoder)
             return cls(model.to(place), pretrained(AutoProcessor, name, **options))
 
