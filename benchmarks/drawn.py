@@ -3,7 +3,8 @@
     python benchmarks/drawn.py --out DIR
 
 It draws a dataset, trains a small BLIP with `deixis train speaker` for each row of the paper's
-Table 4, and judges what each says of unseen scenes.
+Table 4 and each seed, and judges what each says of unseen scenes. The prompt names no aspect, so
+the speaker has to find out what tells a thing from its near twins.
 """
 
 import argparse
@@ -12,8 +13,8 @@ import random
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,16 +22,16 @@ import torch
 import transformers as hf
 from PIL import Image, ImageDraw
 
-from deixis.core.aspects import Aspect
 from deixis.core.boxes import Box
-from deixis.evaluation.statistics import Mean, Sample
+from deixis.core.regions import Region
+from deixis.evaluation.statistics import Mean, Sample, difference
 from deixis.imaging.red_box import RedBox
-from deixis.language.tagger import aspects_of
 from deixis.models.quiet import quieten_libraries
 from deixis.models.trained.speakers import load_speaker
 from deixis.speaker.prompted import say
 
 CELL = 32
+SCENES, UNSEEN = 2000, 300
 COLORS = {
     "blue": "#2040ff",
     "green": "#10a030",
@@ -41,6 +42,7 @@ COLORS = {
 SHAPES = ("round", "square", "triangular")
 ACTIONS = ("jumping", "smiling", "sleeping", "crying")
 ROWS, COLUMNS = ("top", "middle", "bottom"), ("left", "center", "right")
+LOOKS = {"color": [*COLORS], "shape": SHAPES, "action": ACTIONS}
 
 
 class Thing(NamedTuple):
@@ -60,17 +62,20 @@ WORDS = {*COLORS, *SHAPES, *ACTIONS, *ROWS, *COLUMNS}
 
 
 def scene(draw: random.Random) -> tuple[Image.Image, list[Thing]]:
-    """Two or three things, which differ in color, shape, action and place."""
+    """Three to five things. Each is another's twin but for one look, and neighbours overlap."""
     image = Image.new("RGB", (3 * CELL, 3 * CELL), (draw.randrange(90, 130),) * 3)
-    cells = draw.sample([(row, column) for row in ROWS for column in COLUMNS], draw.randint(2, 3))
-    looks = (draw.sample(values, len(cells)) for values in ([*COLORS], SHAPES, ACTIONS))
-    things = [Thing(*own, *cell) for *own, cell in zip(*looks, cells, strict=True)]
+    first, *cells = draw.sample([(r, c) for r in ROWS for c in COLUMNS], draw.randint(3, 5))
+    things = [Thing(*map(draw.choice, LOOKS.values()), *first)]
+    for row, column in cells:
+        twin, look = draw.choice(things), draw.choice([*LOOKS])
+        other = draw.choice([own for own in LOOKS[look] if own != getattr(twin, look)])
+        things.append(twin._replace(row=row, column=column, **{look: other}))
     pen = ImageDraw.Draw(image)
     for thing in things:
-        x, y = thing.box.cx + draw.randint(-1, 1), thing.box.cy + draw.randint(-1, 1)
-        fill, around = COLORS[thing.color], (x - 11, y - 11, x + 11, y + 11)
+        x, y = thing.box.cx + draw.randint(-3, 3), thing.box.cy + draw.randint(-3, 3)
+        fill, around = COLORS[thing.color], (x - 14, y - 14, x + 14, y + 14)
         if thing.shape == "triangular":
-            pen.polygon([(x, y - 12), (x - 12, y + 11), (x + 12, y + 11)], fill)
+            pen.polygon([(x, y - 15), (x - 15, y + 14), (x + 15, y + 14)], fill)
         else:
             (pen.ellipse if thing.shape == "round" else pen.rectangle)(around, fill)
         strokes = {
@@ -84,10 +89,13 @@ def scene(draw: random.Random) -> tuple[Image.Image, list[Thing]]:
     return image, things
 
 
-def expression(thing: Thing, aspect: Aspect) -> str:
-    if aspect is Aspect.LOCATION:
-        return f"the one at the {thing.row} {thing.column}"
-    return f"the {getattr(thing, aspect)} one"
+def expressions(thing: Thing, things: Sequence[Thing]) -> list[str]:
+    """By the fewest looks that single it out. Only an exact twin is told by its place."""
+    for count in (1, 2, 3):
+        texts = (f"the {' '.join(own)} one" for own in combinations(thing[:3], count))
+        if found := [text for text in texts if fitting(text, things) == [thing]]:
+            return found
+    return [f"the one at the {thing.row} {thing.column}"]
 
 
 def fitting(text: str, things: Sequence[Thing]) -> list[Thing]:
@@ -103,7 +111,7 @@ def write_dataset(folder: Path, count: int) -> None:
         image.save(folder / "images" / f"{number}.png")
         images.append({"id": number, "file_name": f"{number}.png"})
         for thing in things:
-            refs += [{"annotation_id": len(notes), "text": expression(thing, a)} for a in Aspect]
+            refs += [{"annotation_id": len(notes), "text": t} for t in expressions(thing, things)]
             box = [*thing.box[:2], CELL, CELL]
             notes.append({"id": len(notes), "image_id": number, "category_id": 1, "bbox": box})
     content = {"images": images, "annotations": notes, "categories": [{"id": 1, "name": "thing"}]}
@@ -111,8 +119,8 @@ def write_dataset(folder: Path, count: int) -> None:
     (folder / "refs.jsonl").write_text("".join(json.dumps(ref) + "\n" for ref in refs))
 
 
-def write_random_blip(folder: Path) -> None:
-    prompt = re.findall(r"\w+|\S", RedBox().prompt(tuple(Aspect)).lower())
+def write_random_blip(folder: Path, seed: int) -> None:
+    prompt = re.findall(r"\w+|\S", RedBox().prompt(()).lower())
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted({*prompt, *WORDS, "one", "at"})]
     tokenizer = hf.BertTokenizer({word: number for number, word in enumerate(words)})
     shape = {"hidden_size": 96, "intermediate_size": 192, "num_attention_heads": 4}
@@ -123,7 +131,7 @@ def write_random_blip(folder: Path) -> None:
         vision_config=shape | {"image_size": 48, "patch_size": 16},
         image_text_hidden_size=64,
     )
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     model = hf.BlipForConditionalGeneration(config)
     # At their usual size, positions drown in the patches' colors and places are never learnt.
     torch.nn.init.normal_(model.vision_model.embeddings.position_embedding)
@@ -131,49 +139,60 @@ def write_random_blip(folder: Path) -> None:
     hf.BlipProcessor(hf.BlipImageProcessor(), tokenizer).save_pretrained(folder)
 
 
-def verdicts(checkpoint: Path, name: str, count: int) -> Iterator[tuple[int, bool, bool]]:
-    """For each text: its scene, whether it is true and unique, and whether it has the aspect."""
+def verdicts(checkpoint: Path, name: str) -> Iterator[tuple[int, bool, bool]]:
+    """For each thing: its scene, whether its text is true, and whether it is unique too."""
     speaker = load_speaker(str(checkpoint), "cpu", None)
-    for number in range(count):
+    for number in range(UNSEEN):
         image, things = scene(random.Random(f"{name} {number}"))
-        asked = [[(aspect,) for aspect in Aspect]] * len(things)
-        for thing, said in zip(
-            things, say(speaker, image, [t.box for t in things], asked), strict=True
-        ):
-            for aspect, text in zip(Aspect, said, strict=True):
-                yield number, fitting(text, things) == [thing], aspect in aspects_of(text)
+        regions = [Region(n, own.box) for n, own in enumerate(things)]
+        said = say(speaker, image, regions, [[()]] * len(things))
+        for thing, [text] in zip(things, said, strict=True):
+            yield number, thing in fitting(text, things), fitting(text, things) == [thing]
+
+
+ALL = "generation,contrastive,matching"
+RECIPES = {
+    "generation": ["--losses", "generation"],
+    "contrastive": ["--losses", "generation,contrastive"],
+    "matching": ["--losses", ALL, "--easy-negatives"],
+    "hard-negatives": ["--losses", ALL],
+}
+
+
+def trained(out: Path, recipe: str, seed: int, epochs: str) -> Path:
+    start, folder = out / f"random-{seed}", out / f"{recipe}-{seed}"
+    if not (folder / "deixis.json").exists():
+        write_random_blip(start, seed)
+        command = ["train", "speaker", out / "scenes", "--out", folder, "--model", start, "--cpu"]
+        command += [*RECIPES[recipe], "--prompts", "default", "--seed", seed, "--hold-out", 0]
+        command += ["--sizes", 48, "--rate", 2e-3, "--epochs", f"{epochs},0", "--batch", 32]
+        subprocess.run([sys.executable, "-m", "deixis", *map(str, command)], check=True)
+    return folder
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--epochs", default="0.5")
-    parser.add_argument("--rows", default="gen,gen+ctr,gen+ctr+mtc,fine-tuned")
+    parser.add_argument("--epochs", default="4")
+    parser.add_argument("--rows", default=",".join(RECIPES))
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--scenes", default="test", help="Any other name draws others, for tuning.")
-    arguments = parser.parse_args()
-    out = arguments.out
+    given = parser.parse_args()
     quieten_libraries()
-    if not (out / "random").exists():
-        write_dataset(out / "scenes", 8000)
-        write_random_blip(out / "random")
-    first = ["--model", out / "random", "--epochs", f"{arguments.epochs},0", "--losses"]
-    rows = {
-        "gen": [*first, "generation"],
-        "gen+ctr": [*first, "generation,contrastive"],
-        "gen+ctr+mtc": [*first, "generation,contrastive,matching"],
-        "fine-tuned": ["--model", out / "gen+ctr+mtc", "--epochs", f"0,{arguments.epochs}"],
-    }
-    for name in arguments.rows.split(","):
-        command = ["train", "speaker", out / "scenes", "--out", out / name, *rows[name], "--cpu"]
-        command += ["--sizes", "48,96", "--rate", "2e-3,1e-3", "--batch", 32, "--hold-out", 0]
-        started = time.monotonic()
-        if not (out / name / "deixis.json").exists():
-            subprocess.run([sys.executable, "-m", "deixis", *map(str, command)], check=True)
-        minutes = (time.monotonic() - started) / 60
-        scenes, *columns = zip(*verdicts(out / name, arguments.scenes, 300), strict=True)
-        sound, faithful = (Sample(scenes).estimate(Mean(column)) for column in columns)
-        print(f"{name}: {minutes:.1f} min, {len(scenes)} texts", flush=True)
-        print(f"  true and unique {sound}, in the aspect {faithful}", flush=True)
+    if not (given.out / "scenes").exists():
+        write_dataset(given.out / "scenes", SCENES)
+    before = None
+    for name in given.rows.split(","):
+        folders = (trained(given.out, name, seed, given.epochs) for seed in range(given.seeds))
+        seeds = [list(verdicts(folder, given.scenes)) for folder in folders]
+        scenes, true, unique = zip(*(row for own in seeds for row in own), strict=True)
+        each = ", ".join(f"{sum(row[2] for row in own) / len(own):.1%}" for own in seeds)
+        estimate = Sample(scenes).estimate
+        print(f"{name}: {len(seeds[0])} things; true {estimate(Mean(true))}")
+        print(f"  true and unique {estimate(Mean(unique))}; by seed {each}", flush=True)
+        if before:
+            print(f"  over the row before {estimate(difference(Mean(unique), before))}", flush=True)
+        before = Mean(unique)
 
 
 if __name__ == "__main__":

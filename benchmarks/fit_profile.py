@@ -185,6 +185,8 @@ def cautious(profile: Profile) -> Profile:
     """For other models: half the odds for each fact that the model judges, and less is absent."""
     weights = {kind: round(profile.confidence.get(kind, 0) - 0.7, 3) for kind in profile.facts}
     changes = {"confidence": profile.confidence | weights, "absent": round(profile.absent / 2, 4)}
+    # A stronger model is worth asking more often, and may need its whole view.
+    changes |= {"crop_side": None, "least_side": 0, "promise": 0, "contender": 0.2, "safe": 0.7}
     return profile.model_copy(update={**changes, "model": None, "fitted_on": "another model"})
 
 

@@ -38,7 +38,6 @@ from deixis.jobs.runs.store import Store
 from deixis.language.lexicon import GARMENTS
 from deixis.models.detection.segmenter import Segmenter
 from deixis.models.dual_encoder import DualEncoder
-from deixis.models.hardware import Budget
 from deixis.models.local.backbone import View
 from deixis.models.local.engine import Engine
 from deixis.speaker import search
@@ -53,9 +52,9 @@ class StandIn:
 
     def __init__(self) -> None:
         self.work = Counter[str]()
-        self.budget = Budget(1, 1, 1, 1)
+        self.view_bytes = 2**20
 
-    def encode(self, images: Sequence[Image.Image], detail: bool) -> list[View]:
+    def encode(self, images: Sequence[Image.Image], detail: bool, side: int | None) -> list[View]:
         self.work["views"] += len(images)
         return [View(torch.zeros(1), {}, torch.zeros(1)) for _ in images]
 

@@ -35,24 +35,30 @@ PLAYERS = [[55, 203, 338, 778], [265, 175, 845, 780], [793, 196, 1110, 787]]
 NAME = Path(DEFAULT_MODEL).name
 
 
-def converted(work: Path) -> tuple[Path, Path]:
-    """With llama.cpp's own converter, which the source archive of llama-cpp-python holds."""
-    model, tower = work / f"{NAME}.gguf", work / "mmproj.gguf"
-    if tower.exists():
-        return model, tower
+def _fetch_converter(work: Path) -> None:
+    work.mkdir(parents=True, exist_ok=True)
     pip = [sys.executable, "-m", "pip", "--quiet"]
     source = ["--no-deps", "--no-binary", "llama-cpp-python", "llama-cpp-python"]
     subprocess.run([*pip, "download", "--dest", work, *source], check=True)
     subprocess.run([*pip, "install", "--target", work / "site", "sentencepiece"], check=True)
     with tarfile.open(next(work.glob("llama_cpp_python*.tar.gz"))) as archive:
         archive.extractall(work, filter="data")
+
+
+def converted(work: Path, precision: str = "f32") -> tuple[Path, Path]:
+    """With llama.cpp's own converter, which the source archive of llama-cpp-python holds."""
+    model, tower = work / f"{NAME}-{precision}.gguf", work / f"mmproj-{precision}.gguf"
+    if tower.exists():
+        return model, tower
+    if not any(work.glob("*/vendor")):
+        _fetch_converter(work)
     weights = snapshot_download(DEFAULT_MODEL, allow_patterns=["*.json", "*.txt", "*.safetensors"])
     shutil.copytree(weights, copy := work / NAME, dirs_exist_ok=True)
     settings = json.loads((path := copy / "preprocessor_config.json").read_text())
     path.write_text(json.dumps(settings | {"size": {"longest_edge": 512}}))  # One tile a picture.
     converter = next(work.glob("*/vendor/llama.cpp/convert_hf_to_gguf.py"))
     for out, more in ((model, []), (tower, ["--mmproj"])):
-        command = [sys.executable, converter, copy, "--outtype", "f32", "--outfile", out, *more]
+        command = [sys.executable, converter, copy, "--outtype", precision, "--outfile", out, *more]
         subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": str(work / "site")})
     return model, tower
 

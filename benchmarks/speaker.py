@@ -11,7 +11,6 @@ from collections import defaultdict
 from pathlib import Path
 
 from deixis.evaluation.cider import cider
-from deixis.evaluation.describe import plainly
 from deixis.evaluation.statistics import Mean, Sample, difference
 from deixis.formats.referring import EVERY_SPLIT, read_targets
 from deixis.imaging import views
@@ -21,6 +20,7 @@ from deixis.models.protocol import Contrast, Turn
 from deixis.models.quiet import quieten_libraries
 from deixis.models.trained.metadata import read_style
 from deixis.models.trained.speakers import DECODING
+from deixis.speaker.prompted import plainly
 
 ALPHAS = 0.5, 1.0
 
@@ -38,13 +38,14 @@ def main() -> None:
     items = [item for item in items if item.scene.name in held_out]
     untrained, trained = Engine.load(base), Engine.load(str(given.checkpoint))
     style, plain = read_style(str(given.checkpoint)) or RedBox(), RedBox()
-    turn, said = Turn(style.prompt(())), defaultdict[str, list[str]](list)
+    said = defaultdict[str, list[str]](list)
     for item in items:
         opened = item.scene.open()
         region, canvas = opened.regions[item.index(opened.regions)], style.canvas(opened.image)
         said["class name and side"].append(plainly(region, opened.size))
+        turn = Turn(style.prompt((), plainly(region, opened.size)))
         [view] = untrained.encode([plain.mark(canvas, region.box, opened.size)])
-        said["untrained"] += untrained.generate([(view, turn)], DECODING)
+        said["untrained"] += untrained.generate([(view, Turn(plain.prompt(())))], DECODING)
         hidden = views.blackout(canvas, views.in_view(region.box, opened.size, canvas.size))
         view, against = trained.encode(
             [style.mark(c, region.box, opened.size) for c in (canvas, hidden)]

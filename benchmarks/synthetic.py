@@ -16,7 +16,6 @@ from deixis.core.boxes import Box
 from deixis.core.options import DEFAULT_MODEL, DEFAULT_SEGMENTER
 from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
-from deixis.evaluation.describe import plainly
 from deixis.facts import rivals
 from deixis.facts.proposals import Proposals
 from deixis.facts.scorer import ImageScorer
@@ -30,6 +29,7 @@ from deixis.results.speaker import Description
 from deixis.speaker import beams, heard, prompted, search
 from deixis.speaker.group import Group, groups, with_nouns
 from deixis.speaker.heard import Said
+from deixis.speaker.prompted import plainly
 
 BEAMS = 3
 MIN_SIDE = 64
@@ -74,13 +74,12 @@ class Ways:
     def speaker(self) -> Texts:
         """Unchecked, as in the paper."""
         targets = _large(self.regions)
-        speaker, boxes = self._models.speaker(str(self._speaker)), [t.box for t in targets]
-        said = prompted.say(speaker, self._opened.image, boxes, [ASKED] * len(boxes))
+        speaker = self._models.speaker(str(self._speaker))
+        said = prompted.say(speaker, self._opened.image, targets, [ASKED] * len(targets))
         return dict(zip(targets, said, strict=True))
 
     @cached_property
     def _scene(self) -> list[Region]:
-        self._models.engine()
         return [
             *self.regions,
             *rivals.unboxed(self.regions, Proposals(self._opened.image, self._models)).regions,

@@ -85,7 +85,9 @@ def detects(monkeypatch):
         return SimpleNamespace(
             takes_phrases=False,
             classes=["person", "dog", "cat", "sports ball", "cup"],
-            detect=lambda image, phrase: [Detection(Box(*box), *rest) for box, *rest in listed],
+            detect=lambda image, phrase, rough: [
+                Detection(Box(*box), *rest) for box, *rest in listed
+            ],
         )
 
     monkeypatch.setattr(Detector, "load", load)

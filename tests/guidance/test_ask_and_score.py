@@ -128,10 +128,15 @@ def test_set_of_mark_rewrites_the_question_and_the_answer(photo, monkeypatch):
     assert answer.text == f"{asked} It is within the blue rectangle."
 
 
-def test_a_questions_regions_are_its_things_each_chosen_by_contrast(photo, detects, caplog):
+@pytest.mark.parametrize(("method", "ranking"), [("auto", "combined"), ("crg", "crg")])
+def test_a_questions_regions_are_its_things_each_chosen_by_the_listener(
+    photo, detects, caplog, method, ranking
+):
     detects += [(A, "dog", 0.9), (B, "dog", 0.8), (C, "cup", 0.9)]
-    answer = photo.ask("Is the dog near the cup or the lamp or the cat?", max_tokens=1)
-    dog = photo.locate("the dog", [A, B], method="crg").box
+    answer = photo.ask(
+        "Is the dog near the cup or the lamp or the cat?", max_tokens=1, method=method
+    )
+    dog = photo.locate("the dog", [A, B], labels=["dog"] * 2, method=ranking).box
     found = [(phrase.boxes, phrase.searched) for phrase in answer.phrases]
     assert found == [((dog,), True), ((C,), True), ((), False), ((), True)]
     assert photo.views(answer) == {"shown-1": IMAGE, "against-1": without(dog, C)}

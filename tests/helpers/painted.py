@@ -30,7 +30,7 @@ class Sighted:
     def __init__(self):
         self.work, self._paints, self.also_true = Counter(), {}, ()
 
-    def encode(self, images, detail):
+    def encode(self, images, detail, side):
         views = [View(torch.zeros(1), {}, torch.zeros(1)) for _ in images]
         self._paints |= {v.key: paint_of(image) for v, image in zip(views, images, strict=True)}
         self.work["views"] += len(images)
@@ -74,5 +74,5 @@ def scene(*things, size=(900, 500), masks=False):
         outline = Outline.of_polygons([(x1, y1), (x2, y1), (x2, y2), (x1, y2)]) if masks else None
         regions.append(Region(number, Box(x1, y1, x2, y2), label, outline=outline))
     models = ModelSet(DEFAULT_MODEL, None, "./none", None, None)
-    models.engine = models.encoder = lambda: sighted
+    models.engine = models.encoder = lambda *_: sighted
     return ImageScorer(image, models), regions

@@ -33,7 +33,9 @@ def test_crg_ranks_by_the_papers_equations(tiny_model, equation):
 
 def test_the_model_sees_only_close_calls_and_no_view_twice(tiny_model, monkeypatch):
     shown, encode = [], Engine.encode
-    monkeypatch.setattr(Engine, "encode", lambda e, new, d: shown.extend(new) or encode(e, new, d))
+    monkeypatch.setattr(
+        Engine, "encode", lambda e, new, *d: shown.extend(new) or encode(e, new, *d)
+    )
     photo, labels = Deixis(tiny_model).look(PIXELS), ["dog"] * 3
     boxes = [Box(0, 0, 20, 20), Box(20, 44, 40, 64), Box(40, 0, 60, 20)]
     assert photo.locate("the furry dog at the bottom", boxes, labels=labels).index == 1

@@ -94,7 +94,7 @@ def test_an_images_views_are_bounded_in_bytes():
     pair, image = tiny.build("llava"), noise(32, 32)
     size = Engine(*pair).encode([image])[0].nbytes
     engine = Engine(*pair, replace(Budget.of(pair[0]), view_bytes=3 * size))
-    scorer = ImageScorer(image, SimpleNamespace(engine=lambda: engine))
+    scorer = ImageScorer(image, SimpleNamespace(engine=lambda rough: engine))
     pictures = [ViewRecipe(views.blackout, (Box(n, n, 20, 20),)) for n in range(6)]
     first = scorer.encoded(pictures)
     again = scorer.encoded(pictures)

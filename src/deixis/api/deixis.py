@@ -357,7 +357,7 @@ class Deixis:
 
     def engine(self) -> VisionModel:
         """Load the model now, unless it is loaded. The result is internal to Deixis."""
-        return self._models.engine()
+        return self._models.engine(rough=True)
 
 
 def _selection(dataset: Any, reading: ReadOptions, filters: Filters, runner: Runner) -> Selection:

@@ -235,9 +235,7 @@ class Photo:
         """
         caption, ranking = check_text(caption, MAX_CAPTION), Ranking(method, equation, alpha)
         regions = check_regions(boxes, labels, self.image.size)
-        phrases = grounding.ground(
-            self._scorer, self._proposals, caption, lambda _: ranking, regions
-        )
+        phrases = grounding.ground(self._scorer, self._proposals, caption, ranking, regions)
         return self._drawable(Grounding(caption, phrases))
 
     def ask(
@@ -305,7 +303,8 @@ class Photo:
             alpha: 0 is the plain model. By default 1 for the paper's methods, and otherwise 0.2.
             equation: The paper's equation 2 or 3.
             reduce: Whether a text's tokens count by their "mean" or their "sum".
-            by: "caption" (forced decoding), "yes" (the probability of "Yes") or "both".
+            by: "caption" (forced decoding), "yes" (the probability of "Yes"), "both", or
+                "facts" (the mean chance of its parts, each checked in its own region).
             explain: Find which region each phrase rests on, which costs a view for each candidate.
 
         Returns:
@@ -335,7 +334,9 @@ class Photo:
         pair = variants.PLAIN
         if result.settings.alpha:
             pair = variants.pair(result.settings.method, result.regions, self._proposals)
-        elif result.regions:  # A served model was shown them, and could not be guided.
+        elif (
+            result.regions and result.settings.method != "auto"
+        ):  # A served model was shown them, and could not be guided.
             shown = variants.pair(result.settings.method, result.regions, self._proposals).shown
             pair = variants.ViewPair(shown)
         return {

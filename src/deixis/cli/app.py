@@ -25,6 +25,7 @@ from deixis.cli.score import score
 from deixis.cli.serve import serve
 from deixis.cli.train import commands as recipes
 from deixis.core.errors import DeixisError
+from deixis.core.garbage import collect_seldom
 
 app = typer.Typer(
     add_completion=False,
@@ -71,6 +72,8 @@ def deixis(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        collect_seldom()
     # The libraries read these when they are imported, which is only once a model is needed.
     for name in ("TRANSFORMERS_VERBOSITY", "HF_HUB_VERBOSITY"):
         os.environ.setdefault(name, "error")

@@ -22,7 +22,7 @@ def aspects(
     """
     if texts == ["-"]:
         texts = [line.strip().removeprefix("\ufeff") for line in sys.stdin if line.strip()]
-    from deixis.jobs.aspects import tagged  # The tagger takes a second to import.
+    from deixis.jobs.aspects import tagged
 
     found = tagged([check_text(text) for text in texts], model, device)
     for text, own in zip(texts, found, strict=True):

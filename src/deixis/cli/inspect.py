@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,12 +16,11 @@ from deixis.core.words import counted
 from deixis.formats.files.finding import folder_of
 from deixis.formats.outputs import PREVIEW
 from deixis.formats.scenes import Format, SceneSet
+from deixis.jobs import naming
 from deixis.jobs.inspect import placed_scenes
 from deixis.jobs.runs.messages import Messages
+from deixis.jobs.tally import Tally
 from deixis.report.preview import write_preview
-
-if TYPE_CHECKING:
-    from deixis.jobs.tally import Tally
 
 _CLASSES_SHOWN = 20
 
@@ -48,9 +47,6 @@ def inspect(
 
     Example: deixis inspect data.yaml --split train
     """
-    from deixis.jobs import naming  # Its tagger takes a second to import.
-    from deixis.jobs.tally import Tally
-
     selection, messages = read_dataset(dataset, **vars(reading)).selection, Messages()
     messages.note(*(selection.shown if as_json else selection.chosen).notes)
     messages.skip(*selection.whole.problems)
@@ -81,7 +77,7 @@ def inspect(
         raise typer.Exit(SOME_FAILED)
 
 
-def _show(data: SceneSet, tally: "Tally", faults: int) -> None:
+def _show(data: SceneSet, tally: Tally, faults: int) -> None:
     def listed(counts: Counter[str], most: int | None = None) -> str:
         rest = f", and {len(counts) - most} more" if most and len(counts) > most else ""
         return ", ".join(f"{name} {count:,}" for name, count in counts.most_common(most)) + rest
@@ -100,7 +96,7 @@ def _show(data: SceneSet, tally: "Tally", faults: int) -> None:
     show(f"Skipped   {counted(faults, 'record')}" + ("; see above" if faults else ""))
 
 
-def _show_nouns(tally: "Tally") -> None:
+def _show_nouns(tally: Tally) -> None:
     """Only of the classes that are not spoken as they are written."""
     rows = [
         f"{name}: {f'the {noun}' if noun else remark}"

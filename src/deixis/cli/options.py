@@ -74,8 +74,9 @@ Reduction = Annotated[Reduce, typer.Option(help="How a text's tokens make its sc
 ScoreBy = Annotated[
     Basis | None,
     typer.Option(
-        help='The text forced as a caption, the probability of "Yes", both, or a rating by a '
-        "served model. [default: both with --method auto, else caption]"
+        help='What a score is made of: the likelihood of the text as a caption, that of "Yes" to '
+        "it, both, its facts each checked in their own region, or a served model's rating. "
+        "[default: both with --method auto, else caption]"
     ),
 ]
 SaveViews = Annotated[

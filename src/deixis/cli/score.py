@@ -114,6 +114,8 @@ def _show(scores: Scores, tokens: bool) -> None:
                 show(f"{token.plain:27.2f}{token.masked:8.2f}{token.guided:8.2f}  {token.text!r}")
     if (used := scores.settings).by == "rating":
         return show("The model's own rating from 0 to 1, without guidance")
+    if used.by == "facts":
+        return show("The mean chance of each text's facts, each checked in its own region")
     return show(
         f"{used.method}, alpha {used.strength:g}, Eq. {used.equation}, {used.reduce}, by {used.by}"
     )

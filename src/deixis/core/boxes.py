@@ -89,7 +89,8 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> float:
-        return self.width * self.height
+        x1, y1, x2, y2 = self
+        return (x2 - x1) * (y2 - y1)
 
     @property
     def cx(self) -> float:
@@ -114,7 +115,8 @@ class Box(NamedTuple):
 
     def rounded(self) -> Box:
         """To hundredths of a pixel, which drops the noise of a conversion."""
-        return Box(*(round(value, 2) for value in self))
+        x1, y1, x2, y2 = self
+        return Box(round(x1, 2), round(y1, 2), round(x2, 2), round(y2, 2))
 
     def clipped(self, size: Size) -> Box:
         """The part inside a picture. Refuses a box that has none."""
@@ -151,6 +153,8 @@ class Box(NamedTuple):
 
 def turn_upright(box: Box, upright: Size, orientation: int) -> Box:
     """Move a box drawn on the stored pixels to where its object is in the upright image."""
+    if orientation == 1:
+        return box
     x1, y1, x2, y2 = box
     if orientation in (5, 6, 7, 8):
         x1, y1, x2, y2 = y1, x1, y2, x2

@@ -32,8 +32,8 @@ OVERLAYS = "overlay-boxes", "overlay-masks", "set-of-mark"
 
 ChoiceT = TypeVar("ChoiceT", bound=StrEnum)
 Reduce = Literal["mean", "sum"]
-Basis = Literal["caption", "yes", "both", "rating"]
-"""What a score is made of. A "rating" is a served model's own number."""
+Basis = Literal["caption", "yes", "both", "facts", "rating"]
+"""What a score is made of. "facts" is VQ², and a "rating" is a served model's own number."""
 
 
 @dataclass(frozen=True)
@@ -92,11 +92,13 @@ class Scoring:
         check_choice("equation", self.equation, (2, 3))
         check_choice("reduction", self.reduce, get_args(Reduce))
         check_choice("basis", self.basis, get_args(Basis))
+        if self.by == "facts" and (self.alpha or self.method != "auto"):
+            raise InputError("`by='facts'` is not guided; leave `method` and `alpha` out")
 
     @property
     def strength(self) -> float:
         default = CLOSE_UP_ALPHA if self.method in ("crop", "zoom") else 1.0
-        return default if self.alpha is None else self.alpha
+        return (default * (self.by != "facts")) if self.alpha is None else self.alpha
 
     @property
     def basis(self) -> Basis:

@@ -35,13 +35,23 @@ class Profile(_Strict):
     fitted_on: str
     requests_per: Literal["box", "picture"] = "box"
     """Whether it weighs answers about crops, or a served model's about a whole picture."""
+    crop_side: Annotated[int, Field(ge=64, le=4096)] | None = None
+    """The pixels at which the model is shown a crop. None is its own size."""
     facts: dict[str, Stages]
     """By kind. A kind that is not named is never said."""
     listener: Stages
     doubt: tuple[Share, Share]
     """The model is asked about a fact whose quick chance lies between these."""
+    least_side: Annotated[int, Field(ge=0)] = 0
+    """Unless an aspect is asked for, looks are said only of a box that is as large as a square with
+    this side times the confidence that an expression needs."""
+    promise: Share = 0
+    """The speaker asks the model about an object only if the chance that a quick fact fits it alone
+    is at least this share of the confidence that an expression needs."""
     contender: Share
     """The model is asked about the boxes that are at least this share as likely as the best."""
+    safe: Share = 0.7
+    """From this quick chance up, the model is not asked whether a box fails a fact."""
     absent: Share
     """A box fails a fact whose chance is below this."""
     confidence: Weights

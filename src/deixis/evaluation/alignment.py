@@ -32,7 +32,8 @@ def task(
         scorings = [served.scoring(own, engine) for own in scorings]
         offered = engine.gives_likelihoods, engine.abilities.probabilities
         usual = [basis for basis, has in zip(usual, offered, strict=True) if has]
-    bases = dict.fromkeys([scorings[0].by or "caption", *usual])
+    first = scorings[0].by if scorings[0].by != "facts" else None
+    bases = dict.fromkeys([first or "caption", *usual])
     bases.update(dict.fromkeys(scoring.basis for scoring in scorings))
     rows = {f"unguided, {basis}": replace(plain, by=basis) for basis in bases}
     rows |= {f"{s.method}, {s.basis}": s for s in scorings if s.strength and s.by != "rating"}
@@ -44,13 +45,14 @@ def task(
 
 def _score(scoring: Scoring, context: ItemContext, item: Item) -> Json:
     texts = check_captions(item.texts)
-    if scoring.by == "rating":
+    if scoring.by in ("facts", "rating"):
         rated = score.score(context.scorer, context.proposals, texts, (), scoring, False)
         return {"scores": rated.scores, "regions": []}
-    scoring, pair, areas, _ = score.plan(context.scorer, context.proposals, texts, (), scoring)
+    planned = score.plan(context.scorer, context.proposals, texts, (), scoring)
+    scoring, pair, areas, _, scorer = planned
     sweep = [alpha for alpha in analyses.ALPHAS if alpha and scoring.equation == 3]
     alphas = list(dict.fromkeys([scoring.strength, *sweep]))
-    forced = likelihood.force(context.scorer, pair, texts, scoring.basis, alphas)
+    forced = likelihood.force(scorer, pair, texts, scoring.basis, alphas)
     result: Json = {
         "scores": [tokens.score(scoring, scoring.strength) for tokens in forced],
         "regions": [box_of(area).to_list() for area in areas],

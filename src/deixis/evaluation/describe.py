@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from deixis.core.aspects import Aspect
-from deixis.core.boxes import Size
 from deixis.core.files import Json
 from deixis.core.limits import check_count
 from deixis.core.regions import ObjectId, Region
@@ -32,6 +31,7 @@ from deixis.models.model_set import ModelSet
 from deixis.models.protocol import Turn
 from deixis.results.speaker import Description
 from deixis.speaker import prompted, search
+from deixis.speaker.prompted import plainly
 from deixis.speaker.wording import leaks
 
 _SPEAKER = "speaker"
@@ -66,11 +66,6 @@ def _region(context: ItemContext, item: Target) -> Region:
     return next(region for region in context.regions if region.id == item.target)
 
 
-def plainly(region: Region, size: Size) -> str:
-    place = ("on left", "in middle", "on right")[min(int(3 * region.box.cx / size[0]), 2)]
-    return f"{nouns.spoken(region.label) or 'thing'} {place}"
-
-
 def _template(context: ItemContext, item: Target) -> Json:
     text = plainly(_region(context, item), context.scorer.image.size)
     return {"text": text, "expressions": [{"text": text, "aspects": [Aspect.LOCATION]}]}
@@ -98,7 +93,7 @@ def _speak(
     texts = [expression["text"] for expression in (*colored, *result["expressions"])]
     if speaker_options.speaker:
         [texts] = prompted.say(
-            context.speaker(speaker_options.speaker), context.scorer.image, [region.box], [[()]]
+            context.speaker(speaker_options.speaker), context.scorer.image, [region], [[()]]
         )
     return {
         "text": next(iter(texts), plainly(region, context.scorer.image.size)),

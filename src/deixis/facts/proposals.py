@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -35,7 +36,14 @@ class Proposals:
         self._models = models
         self._only = models.only_detector
         self._masks: dict[Box, Area] = {}
-        self._found: dict[tuple[str, str | None], list[Detection]] = {}
+        self._rough = False
+        self._found: dict[tuple[str, str | None, bool], list[Detection]] = {}
+
+    @property
+    def rough(self) -> Proposals:
+        """The same, for boxes that need not be as exact as those that a user asks for."""
+        (twin := copy.copy(self))._rough = True
+        return twin
 
     def everything(self) -> list[Region]:
         return _numbered(self._all())
@@ -71,14 +79,14 @@ class Proposals:
         if name == PHRASE_DETECTOR and not self._only and not self._models.holds_detector(name):
             return []
         at_hand = self._only or self._models.has_detector(name, loss)
-        return (self.instances(noun) or []) if at_hand else []
+        return (self.rough.instances(noun) or []) if at_hand else []
 
     def possible_rivals(self, noun: str) -> list[Detection] | None:
         """The detections that `noun` names. None where no detector at hand can look for it."""
         if not self._only and (name := self._detector_for(noun)) == PHRASE_DETECTOR:
             loss = "outside COCO's 80 classes, objects without a box are found by likeness alone;"
             self._models.has_detector(name, loss)
-        return self._instances(noun)
+        return self.rough._instances(noun)
 
     def survey(self) -> Survey | None:
         """A model that can search the picture itself, unless a detector was named for that."""
@@ -132,13 +140,17 @@ class Proposals:
             return list(self._detect(name, noun))
         if not any(nouns.named_by(noun, label) for label in detector.classes):
             return None
-        return [found for found in self._detect(name, noun) if nouns.named_by(noun, found.label)]
+        return [own for own in self._detect(name, noun) if nouns.named_by(noun, own.label)]
 
     def _detect(self, name: str, phrase: str) -> list[Detection]:
         detector = self._models.detector(name)
-        key = name, phrase if detector.takes_phrases else None
+        key = (
+            name,
+            phrase if detector.takes_phrases else None,
+            self._rough and not detector.takes_phrases,
+        )
         if key not in self._found:
-            self._found[key] = detector.detect(self._image, phrase)
+            self._found[key] = detector.detect(self._image, phrase, self._rough)
         return self._found[key]
 
 

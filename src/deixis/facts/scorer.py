@@ -39,6 +39,8 @@ class ViewRecipe(NamedTuple):
 
     edit: Edit
     areas: tuple[Area, ...] = ()
+    side: int | None = None
+    """So many pixels are enough for the model to look at."""
 
     def of(self, image: Image.Image, detail: bool = False) -> Image.Image:
         size = {"side": views.DETAIL_SIDE} if detail and self.is_whole else {}
@@ -55,7 +57,10 @@ WHOLE = ViewRecipe(views.whole)
 class ImageScorer:
     """An image, and the models that look at it. Each loads when it is first needed."""
 
-    def __init__(self, image: Image.Image, models: ModelSet, detail: bool = False) -> None:
+    def __init__(
+        self, image: Image.Image, models: ModelSet, detail: bool = False, rough: bool = False
+    ) -> None:
+        self._is_rough = rough
         self.image = image
         self.models = models
         self.detail = detail
@@ -71,7 +76,18 @@ class ImageScorer:
 
     @property
     def engine(self) -> VisionModel:
-        return self.models.engine()
+        return self.models.engine(self._is_rough)
+
+    @property
+    def rough(self) -> ImageScorer:
+        """The same image, for work that need not be as exact as the papers' methods."""
+        return self._twin if self.models.can_be_rough and not self._is_rough else self
+
+    @cached_property
+    def _twin(self) -> ImageScorer:
+        twin = ImageScorer(self.image, self.models, self.detail, rough=True)
+        twin._vectors, twin._masks = self._vectors, self._masks
+        return twin
 
     @cached_property
     def survey(self) -> Survey | None:
@@ -89,13 +105,17 @@ class ImageScorer:
 
     def encoded(self, pictures: Sequence[ViewRecipe]) -> list[View]:
         found = {picture: self._views[picture] for picture in pictures if picture in self._views}
-        for detail in (False, True):
-            new = [p for p in dict.fromkeys(pictures) if p not in found]
-            new = [picture for picture in new if (self.detail and picture.is_whole) == detail]
+        kinds: dict[tuple[bool, int | None], list[ViewRecipe]] = {}
+        for picture in (own for own in dict.fromkeys(pictures) if own not in found):
+            detail = self.detail and picture.is_whole
+            kinds.setdefault((detail, None if detail else picture.side), []).append(picture)
+        for (detail, side), new in kinds.items():
             step = 1 if detail else _PICTURES_AT_ONCE
             for batch in (new[start : start + step] for start in range(0, len(new), step)):
                 shown = [picture.of(self.image, detail) for picture in batch]
-                for picture, view in zip(batch, self.engine.encode(shown, detail), strict=True):
+                for picture, view in zip(
+                    batch, self.engine.encode(shown, detail, side), strict=True
+                ):
                     found[picture] = view
                     if view.nbytes <= self._views.maxsize:
                         self._views[picture] = view
@@ -152,6 +172,7 @@ class ImageScorer:
 
     def forget_scores(self) -> None:
         self._scores.clear()
+        self._twin._scores.clear()
 
     def likelihoods(self, sources: Sequence[View | Contrast], turns: Sequence[Turn]) -> Floats:
         """Summed log-probabilities, of shape (sources, turns)."""

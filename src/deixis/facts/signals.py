@@ -39,10 +39,10 @@ class Signals:
         """By the dual encoder, in nats: (captions, regions)."""
         return self._fit(captions, [self._picture(index) for index in indices])
 
-    def contrast(self, caption: str) -> Floats:
+    def contrast(self, caption: str, indices: Sequence[int]) -> Floats:
         """CRG's by the dual encoder: each box alone on black, against the picture without it."""
         alone, without = (
-            self._fit([caption], [ViewRecipe(edit, (region.box,)) for region in self._regions])[0]
+            self._fit([caption], [ViewRecipe(edit, (self._regions[n].box,)) for n in indices])[0]
             for edit in (views.isolate, views.blackout)
         )
         gains: Floats = alone - without
@@ -84,7 +84,7 @@ class Signals:
                 own |= {"choice": _odds(own.pop("choices"), test)} if test.choices else {}
             return measured
         turns = list(dict.fromkeys(turn for test in tests for turn in _turns(test)))
-        rows = self._scorer.tokens(self.views(indices), turns)
+        rows = self._scorer.rough.tokens(self.views(indices), turns)
         tokens = {turn: [row[number] for row in rows] for number, turn in enumerate(turns)}
 
         def of(test: Test) -> dict[str, Floats]:
@@ -104,7 +104,8 @@ class Signals:
 
     def views(self, indices: Sequence[int]) -> list[View]:
         self._scorer.models.tell_if_cautious()
-        return self._scorer.encoded([self._picture(index) for index in indices])
+        side = self._scorer.models.profile().crop_side
+        return self._scorer.rough.encoded([self._picture(n)._replace(side=side) for n in indices])
 
 
 def _turns(test: Test) -> list[Turn]:

@@ -25,13 +25,16 @@ _OUTLINE = 3
 
 
 def is_visible(region: Region) -> bool:
-    box = region.box
-    return not region.crowd and min(box.width, box.height) >= MIN_SIDE and box.area >= MIN_AREA
+    return not region.crowd and _is_at_least(region.box, MIN_SIDE, MIN_AREA)
 
 
 def is_legible(region: Region) -> bool:
-    box = region.box
-    return min(box.width, box.height) >= MIN_PLACED_SIDE and box.area >= MIN_PLACED_AREA
+    return _is_at_least(region.box, MIN_PLACED_SIDE, MIN_PLACED_AREA)
+
+
+def _is_at_least(box: Box, side: int, area: int) -> bool:
+    width, height = box.x2 - box.x1, box.y2 - box.y1
+    return width >= side <= height and width * height >= area
 
 
 def is_placeable(region: Region) -> bool:

@@ -68,7 +68,7 @@ def force(
     scores = scorer.engine.score([*shown, *against, *contrasts], turns)
     odds: Sequence[float | None] = [None] * len(texts)
     if basis == "both":
-        odds = scorer.odds(shown[:1], [_question(text) for text in texts])[0].tolist()
+        odds = scorer.odds(shown[:1], [question(text) for text in texts])[0].tolist()
     forced = []
     for index, yes in enumerate(odds):
         rows = np.array([source[index] for source in scores])
@@ -87,11 +87,11 @@ def force(
 
 def turn(text: str, basis: Basis) -> Turn:
     if basis == "yes":
-        return ImageScorer.yes_or_no(_question(text))[0]
+        return ImageScorer.yes_or_no(question(text))[0]
     # Written as a sentence, so that "a dog" and "A dog." get one score.
     first = text[0].upper() if len(text[0].upper()) == 1 else text[0]
     return Turn(CAPTION_PROMPT, text=first + text[1:] + "." * text[-1].isalnum())
 
 
-def _question(text: str) -> str:
+def question(text: str) -> str:
     return QUESTION.format((text[0].lower() + text[1:]).rstrip(". "))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from deixis.core.errors import InputError
-from deixis.core.options import Scoring
+from deixis.core.options import Ranking, Scoring
 from deixis.facts.proposals import Proposals
 from deixis.facts.scorer import WHOLE, ImageScorer, ViewRecipe
-from deixis.guidance import likelihood, served, variants
+from deixis.guidance import by_facts, likelihood, served, variants
 from deixis.guidance.likelihood import ForcedAnswer
 from deixis.guidance.variants import PLAIN, ViewPair
 from deixis.imaging import views
@@ -31,6 +31,8 @@ class Plan(NamedTuple):
     areas: tuple[Area, ...]
     phrases: list[tuple[Phrase, ...]] | None
     """Those of each text, if they gave the areas."""
+    scorer: ImageScorer
+    """A rough one for the default method."""
 
 
 def plan(
@@ -47,20 +49,28 @@ def plan(
     if scoring.by == "rating":
         method = "crop" if scoring.method == "auto" else scoring.method
         shown = variants.pair(method, areas, proposals).shown
-        return Plan(replace(scoring, method=method, alpha=0), ViewPair(shown), tuple(areas), None)
+        return Plan(
+            replace(scoring, method=method, alpha=0), ViewPair(shown), tuple(areas), None, scorer
+        )
     # By default all men are blacked out for "a man", or the masked view would still show one.
-    ranking = None if scoring.method == "auto" else grounding.ranking_for(scoring.method, scorer)
+    auto = scoring.method == "auto"
+    ranking = None if auto else grounding.ranking_for(scoring.method, scorer)
     scoring = replace(scoring, by=scoring.basis)
-    if scoring.method == "auto":
+    if auto:
         scoring = replace(scoring, method="crop" if len(areas) == 1 else "zoom")
+        scorer, proposals = scorer.rough, proposals.rough
     scoring = replace(scoring, alpha=scoring.strength)
     if not scoring.alpha:
-        return Plan(scoring, PLAIN, (), None)
+        return Plan(scoring, PLAIN, (), None, scorer)
     phrases = None
     if not areas and scoring.method != "everything":
         phrases = [grounding.ground(scorer, proposals, text, ranking) for text in texts]
         areas = sorted(grounding.regions_of(phrase for own in phrases for phrase in own))
-    return Plan(scoring, variants.pair(scoring.method, areas, proposals), tuple(areas), phrases)
+    pair = variants.pair(scoring.method, areas, proposals)
+    if auto and len(pair.shown) > 1:  # Beside the whole image, a small view of the crop will do.
+        side = scorer.models.profile().crop_side
+        pair = pair._replace(shown=(WHOLE, pair.shown[1]._replace(side=side)))
+    return Plan(scoring, pair, tuple(areas), phrases, scorer)
 
 
 def score(
@@ -72,7 +82,9 @@ def score(
     explain: bool,
 ) -> Scores:
     method = scoring.method
-    scoring, pair, areas, phrases = plan(scorer, proposals, texts, given, scoring)
+    if scoring.by == "facts":
+        return by_facts.score(scorer.rough, proposals.rough, texts, given, scoring)
+    scoring, pair, areas, phrases, scorer = plan(scorer, proposals, texts, given, scoring)
     if scoring.by == "rating" and (engine := scorer.models.served()):
         rated = zip(texts, served.ratings(scorer, engine, pair, texts), strict=True)
         return Scores(tuple(Fit(t, own, own, None, (), ()) for t, own in rated), areas, scoring)
@@ -84,8 +96,7 @@ def score(
     elif phrases is None:
         phrases = _resting(scorer, texts, areas)
     elif method == "auto":  # The other methods ranked the candidates to find their regions.
-        ranking = grounding.ranking_for(method, scorer)
-        phrases = [grounding.ground(scorer, proposals, text, ranking) for text in texts]
+        phrases = [grounding.ground(scorer, proposals.rough, t, Ranking()) for t in texts]
 
     def fit(text: str, tokens: ForcedAnswer, own: tuple[Phrase, ...], note: str | None) -> Fit:
         if scoring.basis != "yes" and pair.against:

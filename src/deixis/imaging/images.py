@@ -2,9 +2,10 @@
 
 import io
 import os
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -24,6 +25,10 @@ register_heif_opener()
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF", "JPEG2000", "PPM")
 ENDINGS = frozenset(end for end, kind in Image.registered_extensions().items() if kind in FORMATS)
 _ORIENTING_TEXTS = (b"Raw profile type exif", b"XML:com.adobe.xmp", b"exif")
+_JPEG_HEADER, _SEGMENT = 4096, struct.Struct(">BHBHHB")
+_FRAMES, _PIXELS = (0xC0, 0xC2), 0xDA
+# Besides those: tables, restarts, JFIF, a color profile and comments.
+_BARE_SEGMENTS = {bytes([0xFF, n]) for n in (*_FRAMES, _PIXELS, 0xC4, 0xDB, 0xDD, 0xE0, 0xE2, 0xFE)}
 
 
 class Header(NamedTuple):
@@ -91,12 +96,30 @@ def ending_of(content: io.BytesIO) -> str:
 
 def measure_image(path: Path) -> Header:
     """What can be known without decoding the pixels."""
+    if size := _size_of_a_bare_jpeg(path):
+        return Header(size, 1, True)
     with _opened(path) as (image, orientation):
         # Pillow turns a TIFF as it opens it.
         turned = orientation in (5, 6, 7, 8) and image.format != "TIFF"
         usual = image.format in ("JPEG", "MPO", "PNG") and image.mode in ("RGB", "L")
         ordinary = usual and orientation not in range(2, 9) and not image.has_transparency_data
         return Header((image.height, image.width) if turned else image.size, orientation, ordinary)
+
+
+def _size_of_a_bare_jpeg(path: Path) -> Size | None:
+    """Of an 8-bit RGB one with no EXIF or XMP, in a fifth of the time that Pillow takes."""
+    start, size = b"", None
+    with suppress(OSError, ValueError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        start = file.read(_JPEG_HEADER)
+    at = 2 if start.startswith(b"\xff\xd8") else len(start)
+    while at + 10 <= len(start) and start[at : at + 2] in _BARE_SEGMENTS:
+        kind, length, bits, height, width, channels = _SEGMENT.unpack_from(start, at + 1)
+        if kind == _PIXELS:
+            return size
+        if kind in _FRAMES and (bits, channels) == (8, 3):
+            size = (width, height) if 0 < width * height <= (Image.MAX_IMAGE_PIXELS or 0) else None
+        at += 2 + length
+    return None
 
 
 @contextmanager

@@ -29,11 +29,14 @@ class RedBox:
     """Of the outline, as a share of the picture's longer side."""
     dim: float = 0.0
     """How far all that lies outside the box is darkened, from 0 (the paper's) to 1."""
+    hint: str = ""
+    """Goes before the prompt, with the box's class and side for `{plainly}`. The paper has none."""
 
-    def prompt(self, aspects: Aspects) -> str:
+    def prompt(self, aspects: Aspects, plainly: str = "") -> str:
         *first, last = {"default": (), "all": tuple(Aspect)}.get(self.prompts, aspects) or [""]
         listed = f"{', '.join(first)} and {last}" if first else last
-        return self.aspect_prompt.replace("{aspects}", listed) if last else self.plain_prompt
+        asked = self.aspect_prompt.replace("{aspects}", listed) if last else self.plain_prompt
+        return self.hint.replace("{plainly}", plainly) + asked
 
     def canvas(self, image: Image.Image) -> Image.Image:
         """The picture at the model's size, with any red frame of its own turned grey."""

@@ -186,7 +186,8 @@ def fitted(start: Profile, found: Sequence[Json], kinds: Sequence[str] = tuple(K
 
     def chance(kind: str, signals: Json) -> float:
         quick = float(expit(weighed(facts[kind].quick, signals)))
-        asked = start.doubt[0] < quick < min(start.doubt[1], absence.SAFE) and signals.keys() & FULL
+        unsafe = absence.given_leeway(kind, quick) < start.safe
+        asked = start.doubt[0] < quick < start.doubt[1] and unsafe and signals.keys() & FULL
         full = float(expit(weighed(facts[kind].full, signals)))
         return absence.given_leeway(kind, full if asked else quick)
 

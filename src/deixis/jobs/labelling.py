@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from deixis.core.aspects import Aspect
 from deixis.core.files import Json
 from deixis.core.regions import Noun, Region, with_nouns_of
 from deixis.core.speaker_options import SpeakerOptions
@@ -70,8 +69,6 @@ class Labelling:
         }
 
     def _said(self, opened: OpenScene, models: ModelSet) -> Json:
-        if self.options.by != (Aspect.LOCATION,):
-            models.engine()  # Loading it is the peak in memory, so the detector comes after.
         proposals = Proposals(opened.image, models)
         regions: Sequence[Region] = opened.regions
         if self.bare:

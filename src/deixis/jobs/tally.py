@@ -26,22 +26,24 @@ class Tally:
 
     def add(self, scene: Scene, placed: PlacedScene) -> None:
         self.scenes.append(scene)
-        passed = (region for region in placed.regions if not self.objects.refusal(region))
-        self.classes.update(region.label or NO_CLASS for region in passed)
-        self.fates.update(map(self._fate, placed.regions))
+        for region in placed.regions:
+            passes = not self.objects.refusal(region)
+            if passes:
+                self.classes[region.label or NO_CLASS] += 1
+            self.fates[self._fate(region, passes)] += 1
 
     def spoken(self) -> dict[str, tuple[str, str]]:
         """Each class's noun or a remark on it, the commonest first."""
         names = (name for name, _ in self.classes.most_common() if name != NO_CLASS)
         return {name: naming.spoken(name, self.nouns) for name in names}
 
-    def _fate(self, region: Region) -> str:
+    def _fate(self, region: Region, passes: bool) -> str:
         if region.crowd:
             return "crowds"
-        if self.objects.refusal(region):
+        if not passes:
             return "filtered out"
         if region.label not in self.nouns and nouns.refusal(region):
             return "without a noun"
-        if not is_placeable(region):
-            return "too small"
-        return "to describe" if is_visible(region) else "to describe by place alone"
+        if is_visible(region):
+            return "to describe"
+        return "to describe by place alone" if is_placeable(region) else "too small"

@@ -5,10 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import regex
-from textblob.en import lexicon, tag
-from textblob.en.inflect import singularize
 
 from deixis.language.dictionary import in_full, sort_of
+from deixis.language.english import lexicon, singularize, tag
 from deixis.language.lexicon import CLASSES_BY_WORD, SPOKEN
 
 _MEANINGLESS = re.compile(r"((class|label|category|id|obj|objects?|items?|default|unknown))?[\d ]*")

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import takewhile
 
-from textblob.en import lexicon, tag
-
 from deixis.imaging.colors import COLORS
 from deixis.language import nouns, statements
+from deixis.language.english import lexicon, tag
 from deixis.language.lexicon import GARMENTS, SEX_OF, VAGUE
 from deixis.language.statements import Fact
 

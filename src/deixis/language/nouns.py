@@ -4,13 +4,11 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from textblob.en import tag
-from textblob.en.inflect import singularize
-
 from deixis.core.errors import Refusal
 from deixis.core.regions import Region
 from deixis.language import class_names
 from deixis.language.dictionary import Sort, in_full, sort_of
+from deixis.language.english import singularize, tag
 from deixis.language.lexicon import ACCESSORIES, ANIMALS, CLASSES_BY_WORD, GARMENTS
 
 _DETERMINER = re.compile(r"^(the|an?|this|that)\s+", re.IGNORECASE)

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 import regex
-from textblob.en import tag
 
 from deixis.imaging.colors import COLORS
 from deixis.language import nouns
+from deixis.language.english import tag
 
 _WORD = regex.compile(r"['\u2019]s\b|[^\W_]+(?:-[^\W_]+)*|\S")
 # One letter a word: Determiner, Count, adJective, Noun, Participle, Verb, "&" for "and",

@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from textblob.en.inflect import singularize
-
 from deixis.language import nouns, positions
+from deixis.language.english import singularize
 from deixis.language.statements import Fact, Slot, phrase
 
 NUMBERS = dict(enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine"), 2))

@@ -4,7 +4,7 @@ import re
 from difflib import get_close_matches
 from functools import lru_cache
 
-from textblob.en import lexicon, spelling
+from deixis.language.english import lexicon, spelling
 
 _MENDED = (
     "left", "right", "middle", "center", "bottom", "front", "closest", "nearest", "farthest",

@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from textblob.en import tag
-
 from deixis.core.aspects import Aspect, Aspects
 from deixis.language import nouns
+from deixis.language.english import tag
 
 _KEYWORDS = {
     Aspect.COLOR: "black white gray grey silver brown tan beige cream red maroon orange yellow "

@@ -16,8 +16,6 @@ from deixis.language.statements import Fact, Kind
 _LEEWAY = 4
 # A box that begins this far from a side, as a share of the picture, is not on it.
 _BEYOND = 0.4
-SAFE = 0.7
-"""From this quick chance up, the model is not asked whether a fact fails."""
 
 
 class Weakest(NamedTuple):
@@ -63,10 +61,13 @@ def weakest(table: FactTable, text: str, index: int) -> Weakest:
         return Weakest(words, float(table.chances(as_a_whole(text))[index]))
     if not facts or not is_legible(region):  # On a speck, nothing is seen to fail.
         return Weakest(None, 1)
-    table.settle((fact, index) for fact in facts if table.chances(fact)[index] < SAFE)
-    chances = {own: given_leeway(own.kind, table.chances(own)[index]) for own in facts}
-    least = min(facts, key=chances.__getitem__)
-    return Weakest(least.color or least.text, chances[least])
+
+    def chance(fact: Fact) -> float:
+        return given_leeway(fact.kind, table.chances(fact)[index])
+
+    table.settle((fact, index) for fact in facts if chance(fact) < table.profile.safe)
+    least = min(facts, key=chance)
+    return Weakest(least.color or least.text, chance(least))
 
 
 def _wrong_side(table: FactTable, text: str) -> str | None:

@@ -1,6 +1,7 @@
 """What speaks for each candidate box, and how the listener weighs it.
 
-Boxes, pixels and the dual encoder speak first. The model is asked only where they leave doubt.
+Boxes, pixels and the dual encoder speak first. CRG's contrast and the model are asked only
+where they leave doubt.
 """
 
 import re
@@ -17,21 +18,19 @@ from deixis.facts.geometry import Floats
 from deixis.facts.scorer import softmax
 from deixis.facts.table import FactTable
 from deixis.language import clauses, nouns, positions, statements
-from deixis.language.statements import Kind, Test
+from deixis.language.statements import Test
 from deixis.listener import absence, landmarks
 from deixis.listener.landmarks import Finder, nothing
 
 BY_BOXES = "lean", "order", "relation", "size"
-QUICK = "likeness", "context", "shows", "contrast", "pixels", "facts", "fits", *BY_BOXES
-FULL = "wording", "yes"
+QUICK = "likeness", "context", "shows", "pixels", "fits", *BY_BOXES
+FULL = "contrast", "wording", "yes"
 
 _CONTENDERS = 3
 # A box that fits within this many nats of the best is counted in full by "the leftmost".
 _COUNTED_WITHIN = 2.0
 # Words that ask for the very first in line, however small it is.
 _LITERAL = re.compile(r"(left|right|top|bottom)[ -]?most|smallest|tiniest|background")
-# A text's fact may have been misread, so that none counts against a box without limit.
-_MISREAD = 0.02
 
 
 class Query(NamedTuple):
@@ -89,6 +88,7 @@ def gather(
     for numbers, indices in together.items():
         answers = table.signals.full([tests[number] for number in numbers], indices)
         for number, signals in zip(numbers, answers, strict=True):
+            signals["contrast"] = table.signals.contrast(tests[number].caption, indices)
             for name, values in signals.items():
                 found[number].signals[name][indices] = np.nan_to_num(values)
     return found
@@ -121,10 +121,6 @@ def _quick(table: FactTable, query: Query, find: Finder) -> tuple[Evidence, Test
         signals |= {k: v for k, v in table.signals.quick(test, everyone).items() if k in QUICK}
         [context] = table.signals.fit([nouns.without_article(phrase)], everyone)
         signals["context"] = context - signals["shows"]
-        signals["contrast"] = table.signals.contrast(test.caption)
-        for fact in clauses.facts_of(reading.subject, name):
-            if fact.kind is not Kind.NOUN and fact.kind in table.profile.facts:
-                signals["facts"] += np.log(table.quickly(fact) + _MISREAD)
     boxes = [region.box for region in regions]
     signals |= _places(signals["likeness"], query, boxes, table.scorer.image.size)
     return Evidence(signals), test

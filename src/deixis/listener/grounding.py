@@ -1,13 +1,13 @@
 """From each noun phrase of a text to its regions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from deixis.core.boxes import Box
 from deixis.core.options import Ranking, Variant
 from deixis.core.regions import Region
 from deixis.facts.proposals import Proposals
 from deixis.facts.scorer import ImageScorer
-from deixis.language import nouns, positions
+from deixis.language import nouns
 from deixis.language.phrases import NounPhrase, noun_phrases
 from deixis.listener import landmarks, locate
 from deixis.results.guidance import Phrase
@@ -16,24 +16,18 @@ from deixis.results.listener import Verdict
 # Each candidate costs views. Beyond the largest few, they are the background of a crowd.
 MAX_CANDIDATES = 8
 
-RankingFor = Callable[[str], Ranking]
-"""How to rank the candidates for some words."""
 
-
-def ranking_for(method: Variant, scorer: ImageScorer) -> RankingFor:
-    """By contrast. That is blind to words of place, so by default they go to the full listener."""
-    if not scorer.models.gives_likelihoods():
-        return lambda _: Ranking()
-    return lambda words: Ranking(
-        "combined" if method == "auto" and positions.read(words).cues else "crg"
-    )
+def ranking_for(method: Variant, scorer: ImageScorer) -> Ranking:
+    """The paper's methods rank by contrast, and the default by all the listener's evidence."""
+    by_contrast = method != "auto" and scorer.models.gives_likelihoods()
+    return Ranking("crg" if by_contrast else "combined")
 
 
 def ground(
     scorer: ImageScorer,
     proposals: Proposals,
     text: str,
-    ranking: RankingFor | None,
+    ranking: Ranking | None,
     given: Sequence[Region] | None = None,
 ) -> tuple[Phrase, ...]:
     """Each phrase with as many of its candidates as it speaks of, or with no `ranking` all of them.
@@ -70,12 +64,12 @@ def _best(
     scorer: ImageScorer,
     phrase: NounPhrase,
     regions: list[Region],
-    ranking: RankingFor,
+    ranking: Ranking,
     find: landmarks.Finder,
     may_be_absent: bool,
 ) -> list[Region]:
     words = phrase.text[0].lower() + phrase.text[1:] + phrase.details
-    located = locate.locate(scorer, words, regions, ranking(words), find)
+    located = locate.locate(scorer, words, regions, ranking, find)
     if may_be_absent and located.verdict is Verdict.ABSENT:
         return []
     if len(located.indices) > 1:

@@ -1,7 +1,7 @@
 """SigLIP, CLIP and their like, which compare one vector for a picture with one for a text."""
 
-import threading
 from collections.abc import Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,9 +15,11 @@ from transformers import AutoImageProcessor, AutoModel, AutoProcessor, PreTraine
 from deixis.core.errors import InputError
 from deixis.core.stopping import stop_if_abandoned
 from deixis.models.allocator import return_free_memory
-from deixis.models.hardware import is_a_cpu_with_bfloat16, pick_device, tell_placement
+from deixis.models.hardware import pick_device, tell_placement
 from deixis.models.loading import loading, pretrained, weights
-from deixis.models.local.packing import in_bfloat16
+from deixis.models.local.batches import joined
+from deixis.models.local.call_queue import CallQueue
+from deixis.models.local.packing import narrow_products
 
 Vectors = NDArray[np.float32]
 """Rows of length one."""
@@ -47,53 +49,44 @@ class DualEncoder:
         # Alone in its batch, a text gets the same vector whatever a run has read before it.
         self._batch = 1 if model.device.type == "cpu" else _GPU_BATCH
         self._texts: LRUCache[str, Vectors] = LRUCache(_KEPT_TEXTS)
-        self._lock = threading.Lock()
+        self._queue = CallQueue()
 
     @classmethod
     def load(cls, name: str, device: str | None, exact: bool = True) -> "DualEncoder":
-        """Unless it is to be `exact`, a CPU that has bfloat16 multiplies in that."""
+        """Unless it is to be `exact`, a CPU multiplies in int8 or bfloat16 if it has them."""
         place = pick_device(device)
-        halved = not exact and is_a_cpu_with_bfloat16(place)
         with loading(name, "check the name and the network"):
-            model = weights(AutoModel, name, dtype=torch.float32)
-            if halved:
-                in_bfloat16(model)
-            encoder = cls(model.to(place), _processor(name, model.config))
+            model = weights(AutoModel, name, dtype=torch.float32).to(place)
+            precision = "float32" if exact else narrow_products(model)
+            encoder = cls(model, _processor(name, model.config))
         return_free_memory()
-        tell_placement(name, place, torch.bfloat16 if halved else torch.float32)
+        tell_placement(name, place, precision)
         return encoder
 
     def pictures(self, images: Sequence[Image.Image]) -> Vectors:
-        found: list[Vectors] = []
-        for start in range(0, len(images), self._batch):
-            some = list(images[start : start + self._batch])
-            pixels = self._processor.image_processor(images=some, return_tensors="pt")
-            with self._lock:
-                found.extend(self._vectors(self._model.get_image_features, pixels))
-        return np.array(found)
+        processor = self._processor.image_processor
+        pixels = [processor(images=[image], return_tensors="pt") for image in images]
+        tower = partial(self._vectors, self._model.get_image_features)
+        return np.array(self._queue.together("pictures", pixels, tower))
 
     def texts(self, texts: Sequence[str]) -> Vectors:
         """What the model cannot read of a long text is cut off."""
-        with self._lock:
-            found = {text: self._texts[text] for text in texts if text in self._texts}
-            new = [text for text in dict.fromkeys(texts) if text not in found]
-            for some in (new[at : at + self._batch] for at in range(0, len(new), self._batch)):
-                # SigLIP pools at the last slot, so it needs the padding that it was trained with.
-                words = self._processor.tokenizer(
-                    some,
-                    padding="max_length",
-                    truncation=True,
-                    max_length=self._max_length,
-                    return_tensors="pt",
-                )
-                vectors = self._vectors(self._model.get_text_features, words)
-                found.update(zip(some, vectors, strict=True))
-            self._texts.update({text: found[text] for text in new})
-        return np.array([found[text] for text in texts])
+        return np.array(self._queue.together("texts", texts, self._of_texts))
+
+    def _of_texts(self, texts: list[str]) -> list[Vectors]:
+        found = {text: self._texts[text] for text in texts if text in self._texts}
+        new = [text for text in dict.fromkeys(texts) if text not in found]
+        # SigLIP pools at the last slot, so it needs the padding that it was trained with.
+        options = {"padding": "max_length", "truncation": True, "max_length": self._max_length}
+        words = [self._processor.tokenizer([t], return_tensors="pt", **options) for t in new]
+        found.update(zip(new, self._vectors(self._model.get_text_features, words), strict=True))
+        self._texts.update({text: found[text] for text in new})
+        return [found[text] for text in texts]
 
     def score(self, image: Image.Image, texts: Sequence[str]) -> list[float]:
         """The cosine between the picture and each whole text."""
-        longest = max(map(len, self._processor.tokenizer(list(texts))["input_ids"]))
+        with self._queue.lock:  # A tokenizer changes its own settings at each call.
+            longest = max(map(len, self._processor.tokenizer(list(texts))["input_ids"]))
         if longest > self._max_length:
             raise InputError(
                 f"a text has {longest} tokens, and the dual encoder reads {self._max_length}"
@@ -102,9 +95,13 @@ class DualEncoder:
         return cosines
 
     @torch.inference_mode()
-    def _vectors(self, tower: Any, inputs: Any) -> Vectors:
-        stop_if_abandoned()
-        pooled = tower(**inputs.to(self._model.device)).pooler_output
-        # FLAVA projects every token, and was trained to compare the first.
-        pooled = pooled[:, 0] if pooled.ndim == 3 else pooled
-        return torch.nn.functional.normalize(pooled.float(), dim=-1).cpu().numpy()
+    def _vectors(self, tower: Any, inputs: Sequence[Any]) -> list[Vectors]:
+        found: list[Vectors] = []
+        for start in range(0, len(inputs), self._batch):
+            stop_if_abandoned()
+            pooled = tower(**joined(inputs[start : start + self._batch], self._model.device))
+            pooled = pooled.pooler_output
+            # FLAVA projects every token, and was trained to compare the first.
+            pooled = pooled[:, 0] if pooled.ndim == 3 else pooled
+            found.extend(torch.nn.functional.normalize(pooled.float(), dim=-1).cpu().numpy())
+        return found

@@ -121,6 +121,11 @@ def is_a_cpu_with_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and pick_dtype(device) == torch.bfloat16
 
 
+def is_a_cpu_with_int8(device: torch.device) -> bool:
+    """Without VNNI, torch multiplies integers in a plain loop."""
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+
+
 @dataclass(frozen=True)
 class Budget:
     """Bounds that keep memory flat however many views and texts a call brings."""

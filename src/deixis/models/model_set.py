@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -124,14 +125,26 @@ class ModelSet:
                 "deixis calibrate, and name it with `profile`"
             )
 
-    def engine(self) -> VisionModel:
+    def engine(self, rough: bool = False) -> VisionModel:
+        """A `rough` one may round more than the papers' methods allow, to be faster."""
         if served := self.served():
             return served
         from deixis.models.local.engine import Engine
 
+        rough = rough and self.can_be_rough
         return self._once(
-            "model", "", lambda _: Engine.load(self._pinned(), self.device, self.dtype)
+            "model",
+            "rough" * rough,
+            lambda _: Engine.load(self._pinned(), self.device, self.dtype, rough),
         )
+
+    @cached_property
+    def can_be_rough(self) -> bool:
+        if self.endpoint or self.dtype or self.is_adopted:
+            return False
+        from deixis.models.hardware import EVERY_GPU, is_a_cpu_with_int8, pick_device
+
+        return self.device != EVERY_GPU and is_a_cpu_with_int8(pick_device(self.device))
 
     def served(self) -> ServedEngine | None:
         if not (endpoint := self.endpoint):

@@ -60,7 +60,10 @@ class VisionModel(Protocol):
     def view_bytes(self) -> int:
         """How much of one image's views may be kept."""
 
-    def encode(self, images: Sequence[Image.Image], detail: bool = False) -> Sequence[View]: ...
+    def encode(
+        self, images: Sequence[Image.Image], detail: bool = False, side: int | None = None
+    ) -> Sequence[View]:
+        """`side` is a number of pixels that would be enough. A model may look at more."""
 
     def generate(self, requests: Sequence[tuple[Any, Turn]], decoding: Decoding) -> list[str]:
         """What the model says after each turn's stem."""

@@ -27,7 +27,8 @@ class Phrase:
     searched: bool = True
     """False when no detector at hand can look for such a thing."""
     evidence: float | None = None
-    """From `score`: by how many nats the blackout makes it and its details less likely."""
+    """From `score`: by how many nats the blackout makes it and its details less likely.
+    With `by="facts"`, the log-odds that its region shows it."""
 
     @property
     def box(self) -> Box | None:

@@ -19,7 +19,7 @@ def said(group: Group, width: int) -> dict[Region, Said]:
         if not is_visible(target):
             return [((), TOO_SMALL)]
         [crop] = group.table.signals.views([group.members.index(target)])
-        beams = group.scorer.engine.beams(crop, turn, width, _DECODING)
+        beams = group.scorer.rough.engine.beams(crop, turn, width, _DECODING)
         texts = filter(None, (as_phrase(group.noun, words) for words, _ in beams))
         found: Said = [(aspects_of(text), text) for text in texts]
         return found or [((), Refusal("no beam ended in a short phrase"))]

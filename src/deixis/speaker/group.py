@@ -74,8 +74,8 @@ def with_nouns(scorer: ImageScorer, regions: Sequence[Region]) -> list[Region]:
     ]
     if samples:
         turn = Turn("What is the main object in this picture?", "The main object is a")
-        requests = [(crop, turn) for crop in scorer.crops(samples)]
-        answers = scorer.engine.generate(requests, Decoding(max_tokens=8, stop=".,\n"))
+        requests = [(crop, turn) for crop in scorer.rough.crops(samples)]
+        answers = scorer.rough.engine.generate(requests, Decoding(max_tokens=8, stop=".,\n"))
         for members, answer in zip(classes.values(), answers, strict=True):
             found.update(dict.fromkeys(members, nouns.bare_noun(answer) or "thing"))
     return [

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from deixis.core.aspects import Aspect, Aspects
-from deixis.core.boxes import Box
+from deixis.core.boxes import Size
 from deixis.core.errors import Refusal
 from deixis.core.regions import Region
 from deixis.core.speaker_options import SpeakerOptions
 from deixis.facts.visibility import TOO_SMALL, is_visible
+from deixis.language import nouns
 from deixis.language.tagger import aspects_of
 from deixis.speaker.group import Group
 from deixis.speaker.heard import Said
@@ -24,14 +25,24 @@ if TYPE_CHECKING:
 _AT_ONCE = 8
 
 
+def plainly(region: Region, size: Size) -> str:
+    """Its class and its third of the picture, as in "dog on left"."""
+    place = ("on left", "in middle", "on right")[min(int(3 * region.box.cx / size[0]), 2)]
+    return f"{nouns.spoken(region.label) or 'thing'} {place}"
+
+
 def say(
-    speaker: Speaker, image: Image.Image, boxes: Sequence[Box], asked: Sequence[Sequence[Aspects]]
+    speaker: Speaker,
+    image: Image.Image,
+    regions: Sequence[Region],
+    asked: Sequence[Sequence[Aspects]],
 ) -> list[list[str]]:
-    """For each box, the speaker's words for each set of aspects, unchecked."""
+    """For each region, the speaker's words for each set of aspects, unchecked."""
     style, canvas, texts = speaker.style, speaker.style.canvas(image), []
-    for start in range(0, len(boxes), _AT_ONCE):
-        shown = [style.mark(canvas, box, image.size) for box in boxes[start : start + _AT_ONCE]]
-        prompts = [[*map(style.prompt, own)] for own in asked[start : start + _AT_ONCE]]
+    for start in range(0, len(regions), _AT_ONCE):
+        some = [*zip(regions, asked, strict=True)][start : start + _AT_ONCE]
+        shown = [style.mark(canvas, region.box, image.size) for region, _ in some]
+        prompts = [[style.prompt(a, plainly(r, image.size)) for a in own] for r, own in some]
         texts += speaker.say(shown, prompts)
     return [[_tidied(text) for text in own] for own in texts]
 
@@ -42,10 +53,12 @@ def said(speaker: Speaker, group: Group, options: SpeakerOptions) -> dict[Region
     asked = [_sets(target, options) for target in seen]
     if options.beams:
         shown = (style.mark(style.canvas(image), t.box, image.size) for t in seen)
-        texts = [[*map(_tidied, speaker.beams(v, style.prompt(()), options.beams))] for v in shown]
+        prompts = (style.prompt((), plainly(target, image.size)) for target in seen)
+        pairs = zip(shown, prompts, strict=True)
+        texts = [[*map(_tidied, speaker.beams(*own, options.beams))] for own in pairs]
         asked = [[()] * len(own) for own in texts]
     else:
-        texts = say(speaker, image, [target.box for target in seen], asked)
+        texts = say(speaker, image, seen, asked)
     found: dict[Region, Said] = {t: [(options.by or (), TOO_SMALL)] for t in group.targets}
     for target, sets, own in zip(seen, asked, texts, strict=True):
         found[target] = [

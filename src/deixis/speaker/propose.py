@@ -84,8 +84,8 @@ def propose(
         outlines = [statements.outline(name, word) for word in statements.OUTLINES]
         for index, fact in best_of(table, outlines, targets).items():
             found[index].append(fact)
-    stock = [fact for fact in _stock(name) if fact.kind in kinds and wanted is None]
-    for index, fact in _telling(table, stock, seen):
+    common = [fact for fact in stock(name) if fact.kind in kinds and wanted is None]
+    for index, fact in _telling(table, common, seen):
         found[index].append(fact)
     return {index: list(dict.fromkeys(own)) for index, own in found.items()}
 
@@ -97,7 +97,7 @@ def promising(table: FactTable, name: str, targets: Sequence[int]) -> list[int]:
     largest is worth it, and each that the dual encoder finds clearly the likeliest to have some
     color.
     """
-    if len(table.regions) == 1:
+    if len(table.regions) == 1 or not targets:
         return []
     if len(table.shown) <= _MANY:
         return list(targets)
@@ -120,7 +120,7 @@ def answers(table: FactTable, asked: Sequence[tuple[int, Turn]]) -> list[str]:
         return []
     views = table.signals.views([index for index, _ in asked])
     requests = [(view, turn) for view, (_, turn) in zip(views, asked, strict=True)]
-    return table.scorer.engine.generate(requests, _DECODING)
+    return table.scorer.rough.engine.generate(requests, _DECODING)
 
 
 def best_of(table: FactTable, facts: Sequence[Fact], targets: Sequence[int]) -> dict[int, Fact]:
@@ -149,7 +149,7 @@ def colors(name: str) -> list[Fact]:
     return [statements.color(name, color) for color in COLORS]
 
 
-def _stock(name: str) -> list[Fact]:
+def stock(name: str) -> list[Fact]:
     if name == "person":
         return clauses.facts_in(_WORN, name)
     if nouns.can_act(name):

@@ -46,11 +46,13 @@ def claims(
     found: dict[Region, list[Claim]] = {target: [] for target in targets}
     if wanted is not None and {*wanted} == {Aspect.LOCATION}:  # It runs no model.
         return found
-    table, areas = group.table, np.array([np.inf if m.crowd else m.box.area for m in group.members])
+    table = group.table
     shown = [n for n in table.shown if group.members[n] in found]
     if suggested is None:
-        asked = shown if wanted else propose.promising(table, group.subject, shown)
-        cells = list(_by_crops(group, shown, asked, wanted, options))
+        least_area = 0 if wanted else (table.profile.least_side * options.least) ** 2
+        large = [n for n in shown if group.members[n].box.area >= least_area]
+        asked = large if wanted else _promising(group, large, options.least)
+        cells = list(_by_crops(group, large, asked, wanted, options))
     else:
         asked, cells = shown, [(f, n) for n in shown for f in suggested.get(group.members[n], ())]
     for aspect in options.custom:
@@ -74,22 +76,44 @@ def claims(
 
     cells = [cell for cell in cells if at_best(*cell) >= options.least]
 
-    def fits(fact: Fact, index: int) -> Floats:
-        noticed = 1 if fact.kind is Kind.PERSON else np.minimum(areas / areas[index] / NOTICED, 1)
-        return np.where(np.arange(len(areas)) == index, 0, table.chances(fact) * noticed)
-
     def doubtful(fact: Fact, index: int) -> list[Cell]:
         """None where so many others may have the fact that it is lost whatever the model says."""
-        chances = fits(fact, index)
+        chances = _fits(group, fact, index)
         order = np.argsort(-chances, kind="stable")
         lost = chances[order[_RIVALS:]].sum() > 1 / 2
         return [] if lost else [(fact, n) for n in order[:_RIVALS].tolist() if chances[n] >= _FAINT]
 
     table.settle([cell for fact, n in cells if n in asked for cell in doubtful(fact, n)])
     for fact, n in cells:
-        claim = Claim(fact, float(table.chances(fact)[n]), np.delete(fits(fact, n), n))
+        claim = Claim(fact, float(table.chances(fact)[n]), np.delete(_fits(group, fact, n), n))
         found[group.members[n]].append(claim)
     return found
+
+
+def _fits(group: Group, fact: Fact, index: int) -> Floats:
+    """The chance that a reader who looks for one member finds the fact on each of the others."""
+    areas = np.array([np.inf if own.crowd else own.box.area for own in group.members])
+    noticed = 1 if fact.kind is Kind.PERSON else np.minimum(areas / areas[index] / NOTICED, 1)
+    return np.where(np.arange(len(areas)) == index, 0, group.table.chances(fact) * noticed)
+
+
+def _promising(group: Group, targets: Sequence[int], least: float) -> list[int]:
+    """The targets that are worth the model's time.
+
+    A small model is seldom sure of what the dual encoder has seen no sign of. Colors are the best
+    such sign, and other facts serve where no color may be said.
+    """
+    table = group.table
+    found = propose.promising(table, group.subject, targets)
+    if not found or not (bar := table.profile.promise * least):
+        return found
+    signs = [own for own in propose.colors(group.subject) if not is_barred(group, own)]
+    signs = signs or [own for own in propose.stock(group.subject) if not is_barred(group, own)]
+
+    def alone(fact: Fact, index: int) -> float:
+        return float(table.chances(fact)[index] * np.prod(1 - _fits(group, fact, index)))
+
+    return [index for index in found if any(alone(fact, index) >= bar for fact in signs)]
 
 
 def refusal(group: Group, aspect: str, options: SpeakerOptions) -> Refusal | None:
@@ -120,12 +144,15 @@ def _by_crops(
 ) -> Iterator[Cell]:
     """Of the targets that are `shown`, the model is spent on those that are `asked` about."""
     table = group.table
-    if group.noun == "person" and not options.class_names:
+    if shown and group.noun == "person" and not options.class_names:
         people = [statements.person(word) for word in statements.PEOPLE if word != "child"]
         for index, fact in propose.best_of(table, people, shown).items():
             yield fact, index
             if fact.text in ("boy", "girl", "baby"):
                 yield statements.person("child"), index
+    if len(group.members) > 1 and (others := [index for index in shown if index not in asked]):
+        likeliest = propose.best_of(table, propose.colors(group.subject), others)
+        yield from ((fact, index) for index, fact in likeliest.items())
     for index, facts in propose.propose(table, group.subject, asked, wanted).items():
         if nouns.is_person(group.noun) and (wanted is None or Aspect.ACTION in wanted):
             facts += propose.held(group.members[index], group.scene)

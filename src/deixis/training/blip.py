@@ -30,6 +30,8 @@ class Recipe:
     epochs: tuple[float, float] = (10, 3)
     rates: tuple[float, float] = (1e-5, 1e-6)
     queue: int = 57_600
+    easy_negatives: bool = False
+    """The matching loss takes its negatives from other images, as BLIP itself does."""
 
 
 def train(
@@ -46,9 +48,8 @@ def train(
             continue
         resize(start, recipe.sizes[index])
         style = replace(style, image_size=recipe.sizes[index])
-        batch_of = partial(
-            _batch, examples, start.processor, style, Painter(style), "matching" in losses
-        )
+        negatives = ("easy" if recipe.easy_negatives else "hard") if "matching" in losses else None
+        batch_of = partial(_batch, examples, start.processor, style, Painter(style), negatives)
         stage = Stage(
             index + 1, name, recipe.epochs[index], recipe.rates[index], len(examples), batch_of
         )
@@ -67,7 +68,7 @@ def _batch(
     processor: Any,
     style: RedBox,
     painter: Painter,
-    negatives: bool,
+    negatives: str | None,
     indices: Sequence[int],
     draw: random.Random,
 ) -> Batch:
@@ -75,13 +76,21 @@ def _batch(
     shown, said = [], list(own)
     wrongly_shown, pairs = list[Image.Image](), [(row, row) for row in range(len(own))]
     for row, example in enumerate(own):
-        other = other_expression(example, draw) if negatives else None
+        other = other_expression(example, draw) if negatives == "hard" else None
         mirrored = may_mirror(draw, example.text, (other or example).text)
         shown.append(painter.shown(example.photograph, example.box, mirrored))
         if other:
             pairs.append((row, len(said)))
             said.append(other)
-        if negatives and (box := other_region(example, draw)):
+        if negatives == "easy":
+            strangers = [
+                n
+                for n, e in enumerate(own)
+                if e.photograph is not example.photograph and e.text != example.text
+            ]
+            if strangers:
+                pairs += [(row, draw.choice(strangers)), (draw.choice(strangers), row)]
+        if negatives == "hard" and (box := other_region(example, draw)):
             pairs.append((len(own) + len(wrongly_shown), row))
             wrongly_shown.append(painter.shown(example.photograph, box, mirrored))
 

@@ -128,7 +128,6 @@ class Losses(nn.Module):
         self.queued_images.copy_(torch.cat([self._gather(images), self.queued_images])[:size])
 
     def _matching(self, seen: torch.Tensor, batch: Batch) -> torch.Tensor:
-        """Within an image."""
         pictures, texts = batch.pairs.T
         ids, mask = _led_by(self._encoding, batch.ids[texts]), batch.mask[texts]
         read = self.encoders.text(ids, mask, encoder_hidden_states=seen[pictures]).last_hidden_state

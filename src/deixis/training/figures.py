@@ -8,13 +8,12 @@ from deixis.core.aspects import Aspect
 from deixis.core.boxes import Box
 from deixis.evaluation import grounder as judging
 from deixis.evaluation.cider import cider
-from deixis.evaluation.describe import plainly
 from deixis.evaluation.statistics import Mean, Sample
 from deixis.evaluation.task import Metrics
 from deixis.language.tagger import aspects_of
 from deixis.models.trained.grounders import Grounder
 from deixis.models.trained.speakers import Speaker
-from deixis.speaker.prompted import say
+from deixis.speaker.prompted import plainly, say
 from deixis.training.examples import Photograph
 
 TARGETS = 500
@@ -26,8 +25,9 @@ def of_speaker(speaker: Speaker, held_out: Sequence[Photograph]) -> dict[str, An
     asked = [(), *((aspect,) for aspect in Aspect)]
     said, plain, references, images = list[list[str]](), list[str](), list[list[str]](), list[int]()
     for photo, targets in _targets(held_out):
-        said += say(speaker, photo.scene.open().image, list(targets), [asked] * len(targets))
-        plain += [plainly(photo.region_at(box), photo.size) for box in targets]
+        regions = [*map(photo.region_at, targets)]
+        said += say(speaker, photo.scene.open().image, regions, [asked] * len(targets))
+        plain += [plainly(region, photo.size) for region in regions]
         references += targets.values()
         images += [photo.number] * len(targets)
     if not images:

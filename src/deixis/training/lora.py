@@ -11,7 +11,6 @@ from peft import LoraConfig, get_peft_model
 from torch import nn
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from deixis.evaluation.describe import plainly
 from deixis.imaging.red_box import RedBox
 from deixis.models.hardware import Budget, pick_dtype
 from deixis.models.loading import loading, pretrained, weights
@@ -21,13 +20,13 @@ from deixis.models.local.scoring import log_likelihood
 from deixis.models.protocol import Turn
 from deixis.models.trained.metadata import metadata
 from deixis.models.trained.speakers import ChatSpeaker
+from deixis.speaker.prompted import plainly
 from deixis.training.examples import Example, Painter
 from deixis.training.folder import TrainingFolder
 from deixis.training.loop import Stage, Trainer
 
 RANK = 16
 _VIEW_BYTES = 2**31
-_WHERE = "What is it, and where?"
 
 
 class _Loss(nn.Module):
@@ -49,8 +48,9 @@ class _Loss(nn.Module):
         total, tokens = torch.zeros((), device=self._backbone.device), 0
         for said in (self._targets[index] for index in indices):
             # `eval describe` uses the plain prompt, so it is taught every text too.
-            asked = {(self._style.prompt(a), e.text): None for e in said for a in (e.aspects, ())}
-            asked[_WHERE, _whereabouts(said[0])] = None
+            photo, prompt = said[0].photograph, self._style.prompt
+            hint = plainly(photo.region_at(said[0].box), photo.size)
+            asked = {(prompt(a, hint), e.text): None for e in said for a in (e.aspects, ())}
             tails = [self._backbone.chat.tail(Turn(p, text=f"{t.rstrip('.')}.")) for p, t in asked]
             total = total - log_likelihood(self._backbone, self._view(said[0]), tails)
             tokens += sum(len(text) for _, text in tails)
@@ -67,12 +67,6 @@ class _Loss(nn.Module):
 def _indices(indices: Sequence[int], _: random.Random) -> Sequence[int]:
     """Nothing can be prepared without the model, so a batch only names its targets."""
     return indices
-
-
-def _whereabouts(example: Example) -> str:
-    """Small models are blind to left and right, and few texts teach it. Every box can."""
-    photo = example.photograph
-    return plainly(photo.region_at(example.box), photo.size)
 
 
 def train(

@@ -20,6 +20,8 @@ from deixis.training.loop import Trainer
 LORA_EPOCHS, LORA_RATE = 2, 5e-4
 LORA_DIM = 0.8
 """Behind a frozen vision tower, a few hundred boxes do not teach what an outline means."""
+LORA_HINT = "The red box shows: {plainly}. "
+"""Small models are blind to left and right, and few texts teach it. The box itself tells."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,13 @@ def train(
         if given.keys() - {"epochs", "rates"} or any(len(own) > 1 for own in given.values()):
             raise InputError(
                 f"{base.model} is trained with LoRA, in one stage with one loss; give one number "
-                "for --epochs and --rate, and leave --losses and --sizes out"
+                "for --epochs and --rate, and leave --losses, --easy-negatives and --sizes out"
             )
         [epochs], [rate] = given.get("epochs", [LORA_EPOCHS]), given.get("rates", [LORA_RATE])
         return lora.train(examples, base.model, style, epochs, rate, trainer, folder)
     staged: dict[str, Any] = {
-        name: own if name == "losses" else (own[0], own[-1]) for name, own in given.items()
+        name: own if name in ("losses", "easy_negatives") else (own[0], own[-1])
+        for name, own in given.items()
     }
     start, recipe = base.start(), blip.Recipe(**staged)
     patch = start.captioner.config.vision_config.patch_size

@@ -111,7 +111,7 @@ class ModelWorker:
     def _load(self) -> None:
         try:
             self._loading, self._error = "model", None
-            self._models.engine()
+            self._models.engine(rough=True)
             self._loading = "detector"
             loss = "boxes must be drawn or given;"
             self._models.has_detector(self._models.only_detector or COCO_DETECTOR, loss)

@@ -66,7 +66,9 @@ def alignment(
     by: options.ScoreBy = None,
     dual_encoders: Annotated[
         list[str] | None,
-        typer.Option("--dual-encoder", help="A baseline such as CLIP or FLAVA. Repeat for more."),
+        typer.Option(
+            "--dual-encoder", help="A baseline such as SigLIP 2 or CLIP. Repeat for more."
+        ),
     ] = None,
     *,
     evaluation: Evaluation,

@@ -41,6 +41,13 @@ def speaker(
     losses: Annotated[
         str | None, typer.Option(help=f"BLIP's, in pre-training. [default: {','.join(LOSSES)}]")
     ] = None,
+    easy_negatives: Annotated[
+        bool,
+        typer.Option(
+            "--easy-negatives",
+            help="Take the matching loss's wrong pairs from other images, not from the same one.",
+        ),
+    ] = False,
     sizes: Annotated[
         str | None, typer.Option(help="BLIP's two stages'. [default: 224,384]")
     ] = None,
@@ -63,6 +70,7 @@ def speaker(
     """
     given = {
         "losses": losses and _losses(losses),
+        "easy_negatives": easy_negatives,
         "sizes": sizes and _numbers("--sizes", sizes, int),
         "epochs": epochs and _numbers("--epochs", epochs, float),
         "rates": rate and _numbers("--rate", rate, float),
@@ -87,7 +95,7 @@ def speaker(
     content, base = data._replace(examples=examples).content(), recipe.Base(model, vision, text)
     batch = batch or (16 if base.is_blip else 2)
     dim = (0 if base.is_blip else recipe.LORA_DIM) if dim is None else dim
-    style = RedBox(prompts=prompts, dim=dim)
+    style = RedBox(prompts=prompts, dim=dim, hint="" if base.is_blip else recipe.LORA_HINT)
     settings = {"task": "speaker", **asdict(base), "prompts": prompts, "dim": dim, **given}
     with training(out, settings, content, batch, common, data.problems) as (trainer, folder):
         trained = recipe.train(examples, base, style, given, trainer, folder)

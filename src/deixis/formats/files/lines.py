@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 
 from deixis.core.errors import InputError
 from deixis.formats.files.fields import Record, explain, parse_json
+from deixis.formats.files.finding import is_file
 
 # Even a line that is cut short or has a stray comma usually shows its id.
 _ID = re.compile(r'"(id|question_id)"\s*:\s*("[^"\\\0-\x1f]*"|(?:0|-?[1-9][0-9]{0,30})(?=\s*[,}]))')
@@ -44,14 +46,23 @@ def read_lines(path: Path, model: type[Record]) -> list[Record | BadLine]:
     return entries
 
 
-def read_records(path: Path, model: type[Record], problems: list[str]) -> list[Record]:
-    """The good lines. The faults of the others are added to `problems`."""
-    entries = read_lines(path, model)
+def read_records(
+    path: Path, model: type[Record], problems: list[str], optional: bool = False
+) -> list[Record]:
+    """The good lines. The faults of the others are added to `problems`.
+
+    An `optional` file may be empty, or not be there.
+    """
+    if optional and not is_file(path):
+        return []
+    entries = list(each_line(path, model)) if optional else read_lines(path, model)
     problems += [f"{path.name}: {entry.error}" for entry in entries if isinstance(entry, BadLine)]
     return [entry for entry in entries if not isinstance(entry, BadLine)]
 
 
 def _entry(line: str, number: int, model: type[Record]) -> Record | BadLine:
+    with suppress(ValidationError):  # What follows finds out what is wrong with the line.
+        return model.model_validate_json(line)
     try:
         raw = parse_json(line, f"line {number}")
     except InputError as error:

@@ -1,6 +1,5 @@
 """The output of `label` or `audit`, read as a dataset."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +15,7 @@ from deixis.core.regions import Noun, with_nouns_of
 from deixis.formats.decisions import Subject, read_decisions
 from deixis.formats.files.fields import Id, Record
 from deixis.formats.files.finding import is_file
-from deixis.formats.files.lines import each_line
+from deixis.formats.files.lines import each_line, read_records
 from deixis.formats.folders.listings import with_pictures
 from deixis.formats.outputs import EXPRESSIONS, ITEMS, OBJECTS, RANKED, RUN_VERSION, SETS, record_of
 from deixis.formats.reading.drafts import Draft
@@ -173,11 +172,11 @@ def read_unreviewed(file: Path, images: Path | None, problems: list[str]) -> Lab
     listing = Listing(file, Source(file.parent, [file], ReadOptions(images), problems))
     said = _read(listing)
     for texts in said.values():
-        counts = Counter[tuple[object, ...]]()
+        counts: dict[tuple[object, ...], int] = {}
         for number, own in enumerate(texts):
-            if earlier := counts[key := (own.regions, own.text)]:
+            if earlier := counts.get(key := (own.regions, own.text), 0):
                 texts[number] = own._replace(occurrence=earlier)
-            counts[key] += 1
+            counts[key] = earlier + 1
     return [(draft.scene(), said.get(draft.name, [])) for draft in with_pictures([listing])]
 
 
@@ -201,10 +200,12 @@ def _read(listing: Listing) -> dict[str, list[RunText]]:
         draft.id = line.image_id if draft.id is None else draft.id
         if draft.split in (None, "train"):  # An image that any expression holds out is held out.
             draft.split = line.split or draft.split
-        with draft.reading(f"object {line.object_id}", line.label):
+        try:
             said.setdefault(line.image, []).extend(line.said(place(line, draft)))
+        except InputError as error:
+            draft.skip(f"object {line.object_id}", line.label, error)
 
-    sets = list(_sets(file.with_name(SETS), listing.source.problems))
+    sets = read_records(file.with_name(SETS), _Set, listing.source.problems, optional=True)
     for line_of_a_set in sets if audit else ():  # Its picture may have no other line.
         listing.picture(line_of_a_set.image)
     for other in _lines(file.with_name(OBJECTS), _Object):
@@ -235,15 +236,6 @@ def _read(listing: Listing) -> dict[str, list[RunText]]:
         draft.regions = with_nouns_of(draft.regions, nouns)
     _add_digests(file.with_name(ITEMS), listing.drafts)
     return said
-
-
-def _sets(path: Path, problems: list[str]) -> Iterator[_Set]:
-    """A run that found none leaves the file empty."""
-    for line in each_line(path, _Set) if is_file(path) else ():
-        if isinstance(line, _Set):
-            yield line
-        else:
-            problems.append(f"{SETS}: {line.error}")
 
 
 def _add_digests(store: Path, drafts: dict[str, Draft]) -> None:

@@ -135,7 +135,7 @@ def whole_numbers(ids: Sequence[ObjectId | None]) -> list[int]:
 
 
 def corners(box: Box) -> list[float]:
-    return [float(value) for value in box.rounded()]
+    return [*map(float, box.rounded())]
 
 
 def as_coco(box: Box) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -137,6 +138,7 @@ def _write_detections(corpus: Corpus, pictures: Sequence[Picture], path: Path) -
     write_coco(path, {**lists, "categories": categories})
 
 
+@lru_cache(maxsize=2**16)
 def _phrase(text: str) -> str:
     """Grounding DINO would split a phrase at a full stop or a question mark."""
     return " ".join(re.sub(r"[.?]", " ", re.sub(r"(?<=\d)\.(?=\d)", " point ", text)).split())

@@ -111,6 +111,11 @@ def write(corpus: Corpus, target: ExportFormat, record: dict[str, Any]) -> None:
 
 def _files(folder: Path) -> list[str]:
     """With links to folders, which are not followed."""
-    entries = (Path(top, name) for top, dirs, files in os.walk(folder) for name in (*dirs, *files))
-    found = (path for path in entries if path.is_symlink() or not path.is_dir())
-    return sorted(p.relative_to(folder).as_posix() for p in found if p.name != ".DS_Store")
+    found, waiting = [], [""] * folder.is_dir()
+    while waiting:
+        for entry in os.scandir(folder / (inside := waiting.pop())):
+            if entry.is_dir(follow_symlinks=False):
+                waiting.append(f"{inside}{entry.name}/")
+            elif entry.name != ".DS_Store":
+                found.append(inside + entry.name)
+    return sorted(found)

@@ -16,10 +16,12 @@ from deixis.formats.referring import EVERY_SPLIT, read_referring
 from deixis.formats.writers.corpus import Corpus, Picture
 from deixis.jobs.export import folder, mixing, splitting
 from deixis.jobs.export.folder import ExportFormat
+from deixis.jobs.export.pictures import pictures_of
 from deixis.jobs.export.precision import threshold_for
 from deixis.jobs.export.splitting import Entry
 from deixis.jobs.runs.messages import Messages
 from deixis.jobs.selection.exclusion import Exclusion, excluded
+from deixis.language.expressions import survives_a_mirror
 from deixis.report.review import Card, Review
 
 
@@ -74,7 +76,8 @@ def export(
     if options.precision is not None:
         options = replace(options, min_confidence=_threshold(file, options, target, messages))
     corpus = Corpus(gather(file, options, messages, left_out, target), name, home)
-    if any(picture.source.resolve().is_relative_to(home) for picture in corpus.pictures):
+    # Only an earlier export has files in `home`, and resolving every picture takes time.
+    if home.exists() and any(own.source.resolve().is_relative_to(home) for own in corpus.pictures):
         raise InputError(f"the images lie in {home}, which would be replaced; choose another `out`")
     for empty in (options.shares or {}).keys() - corpus.splits.keys():
         messages.note(f"there are too few images for the split {empty}")
@@ -113,8 +116,6 @@ def gather(
         notes += data.notes
         how = options.real_splits, options.real_share, options.seed
         entries = mixing.mix(entries, data.items, *how, left_out)
-    from deixis.jobs.export.pictures import pictures_of  # The tagger takes a second to import.
-
     pictures = pictures_of(entries, options.mirror_safe, left_out, problems)
     pictures = [*filter(None, (_what_fits(own, target, left_out) for own in pictures))]
     messages.skip(*problems)
@@ -135,6 +136,8 @@ def _what_fits(picture: Picture, target: ExportFormat, left_out: Counter[str]) -
     reasons = [_unfit(len(own.regions), target) for own in picture.sentences]
     if target is ExportFormat.ODVG and not any(own.regions for own in picture.sentences):
         reasons = ["for no object, on images with no true expression to go with"] * len(reasons)
+    if not any(reasons):
+        return picture
     left_out.update(filter(None, reasons))
     kept = [own for own, why in zip(picture.sentences, reasons, strict=True) if not why]
     return replace(picture, sentences=kept) if kept else None
@@ -152,8 +155,6 @@ def _threshold(
     file: Path, options: ExportOptions, target: ExportFormat, messages: Messages
 ) -> float:
     """The promise is about what is exported, so the sample is narrowed to that too."""
-    from deixis.language.expressions import survives_a_mirror
-
     review, notes = Review(file, options.images), list[str]()
     exclusions = [Exclusion.read(path) for path in options.exclude]
     unwanted = excluded(exclusions, [*review.scenes.values()], [])
@@ -205,7 +206,7 @@ def _entries(
         )
         return below if text.confidence < options.min_confidence else None
 
-    scored = (own for _, said in labelled for own in said if not (own.kinds or own.decision))
+    scored = (own for _, said in labelled for own in said if not (own.facts or own.decision))
     if options.min_confidence and not options.precision and (count := sum(1 for _ in scored)):
         notes.append(
             f"`min_confidence` is compared with a score, which is no probability, for "

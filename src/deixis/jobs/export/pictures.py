@@ -68,7 +68,7 @@ def _sentences(
     place = {own: number for number, own in enumerate(indices)}
     for said in entry.said:
         try:
-            text = check_text(said.text)
+            text, too_long, safe, head = _read(said.text)
         except InputError as error:
             about_whom = "".join(f"object {given[own].id}: " for own in said.regions[:1])
             problems.append(f"{entry.scene.name}: {about_whom}{error}")
@@ -76,17 +76,24 @@ def _sentences(
         boxes = [picture.regions[place[own]].box for own in said.regions if own in place]
         if len(boxes) < len(said.regions) or any(min(b.width, b.height) < 1 for b in boxes):
             left_out["on boxes under a pixel"] += 1
-        elif is_too_long(text):
+        elif too_long:
             left_out[f"of more than {MAX_WORDS} words"] += 1
-        elif not (safe := survives_a_mirror(text)) and mirror_safe:
+        elif mirror_safe and not safe:
             left_out["that a mirror would falsify"] += 1
         else:
             aspects = aspects_of(text) if said.aspects is None else said.aspects
-            about = aspects, said.confidence, bool(said.kinds), safe, said.source
-            yield Sentence(tuple(place[own] for own in said.regions), text, head_span(text), *about)
+            about = aspects, said.confidence, bool(said.facts), safe, said.source
+            yield Sentence(tuple(place[own] for own in said.regions), text, head, *about)
 
 
 @lru_cache(maxsize=2**16)
+def _read(written: str) -> tuple[str, bool, bool, tuple[int, int]]:
+    """The text, whether it is too long, whether it survives a mirror, and its head."""
+    if is_too_long(text := check_text(written)):
+        return text, True, False, (0, 0)
+    return text, False, survives_a_mirror(text), head_span(text)
+
+
 def is_too_long(text: str) -> bool:
     return len(regex.findall(r"\w+|[^\w\s]", text)) > MAX_WORDS
 

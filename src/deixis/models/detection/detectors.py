@@ -20,14 +20,24 @@ from transformers import (
 from deixis.core.boxes import Box
 from deixis.core.errors import DetectorError
 from deixis.imaging import views
-from deixis.models.allocator import return_free_memory
-from deixis.models.hardware import is_a_cpu_with_bfloat16, pick_device
+from deixis.models.hardware import (
+    IMAGES_ON_A_GPU,
+    is_a_cpu_with_bfloat16,
+    is_a_cpu_with_int8,
+    pick_device,
+)
 from deixis.models.loading import loading, pretrained, weights
+from deixis.models.local import int8
+from deixis.models.local.batches import batches, joined
+from deixis.models.local.call_queue import CallQueue
 
 # DETR's softmax scores crowd near 1. The threshold for phrases is the CRG paper's.
 CLASS_THRESHOLD = 0.7
 PHRASE_THRESHOLD = 0.3
 SAME_OBJECT = 0.7
+# DETR was trained on shorter sides from 480 to 800. At this one it finds as many objects as at 800,
+# and below it more that are not there.
+_ROUGH_SIZE = {"shortest_edge": 640, "longest_edge": 1066}
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,7 @@ class _Rescaling(torch.nn.Module):
 
 
 def _in_bfloat16(backbone: torch.nn.Module) -> None:
-    """The transformer behind it stays in float32, since bfloat16 cannot hold a box to a pixel."""
+    """Its features are widened again, since bfloat16 cannot hold a box to a pixel."""
     backbone.bfloat16()
     backbone.register_forward_pre_hook(lambda _, given: (given[0].bfloat16(), *given[1:]))
     backbone.register_forward_hook(lambda _, __, maps: [(own.float(), m) for own, m in maps[-1:]])
@@ -66,13 +76,18 @@ class Detector:
     def __init__(self, model: Any, processor: Any) -> None:
         self._model = model
         self._processor = processor
-        self._lock = threading.Lock()
+        self._queue = CallQueue()
+        self._processing = threading.Lock()  # A tokenizer changes its own settings at each call.
+        self._batch = 1 if model.device.type == "cpu" else IMAGES_ON_A_GPU
         self.takes_phrases = type(model.config) in MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING
         self.classes: list[str] = [] if self.takes_phrases else [*model.config.id2label.values()]
 
     @classmethod
     def load(cls, name: str, device: str | None, exact: bool = True) -> "Detector":
-        """Unless it is to be `exact`, a CPU that has bfloat16 runs DETR's ResNet in that."""
+        """Unless it is to be `exact`, a CPU that has bfloat16 runs DETR's ResNet in that.
+
+        One that has int8 runs its transformer in that, but never the layers that give the boxes.
+        """
         place = pick_device(device)
         remedy = (
             "name another with `detector`, or give `boxes` (describe and label: `detect=False`)"
@@ -88,29 +103,30 @@ class Detector:
                     model.set_submodule(path, _Rescaling(module))
             # Convolutions on a CPU would otherwise copy each feature map to this layout and back.
             model = model.to(place, memory_format=torch.channels_last)
-            halved = not exact and is_a_cpu_with_bfloat16(place)
-            if halved and model.config.model_type == "detr":
-                _in_bfloat16(model.model.backbone)
+            if not exact and model.config.model_type == "detr":
+                if is_a_cpu_with_bfloat16(place):
+                    _in_bfloat16(model.model.backbone)
+                if is_a_cpu_with_int8(place):
+                    int8.quantise(model.model)
             return cls(model, pretrained(kinds[1], name))
 
-    def detect(self, image: Image.Image, phrase: str = "object") -> list[Detection]:
-        """Objects from left to right. A detector with fixed classes ignores the phrase."""
-        picture = views.whole(image)
-        sizes = [(image.height, image.width)]
-        with self._lock, torch.inference_mode():
-            if self.takes_phrases:
-                text = [[one_phrase(phrase)]]
-                inputs = self._processor(images=picture, text=text, return_tensors="pt")
-                found = self._processor.post_process_grounded_object_detection(
-                    self._run(inputs), threshold=PHRASE_THRESHOLD, target_sizes=sizes
-                )[0]
-                names = [phrase] * len(found["boxes"])
-            else:
-                inputs = self._processor(images=picture, return_tensors="pt")
-                found = self._processor.post_process_object_detection(
-                    self._run(inputs), threshold=CLASS_THRESHOLD, target_sizes=sizes
-                )[0]
-                names = [self._model.config.id2label[n] for n in found["labels"].tolist()]
+    def detect(
+        self, image: Image.Image, phrase: str = "object", rough: bool = False
+    ) -> list[Detection]:
+        """Objects from left to right. A detector with fixed classes ignores the phrase.
+
+        For `rough` boxes, DETR looks at a third fewer pixels.
+        """
+        options: dict[str, Any] = {"text": [[one_phrase(phrase)]]} if self.takes_phrases else {}
+        if rough and self._model.config.model_type == "detr":
+            options["size"] = _ROUGH_SIZE
+        with self._processing:
+            inputs = self._processor(images=views.whole(image), return_tensors="pt", **options)
+        [found] = self._queue.together("detect", [(inputs, image.size[::-1])], self._run)
+        if self.takes_phrases:
+            names = [phrase] * len(found["boxes"])
+        else:
+            names = [self._model.config.id2label[n] for n in found["labels"].tolist()]
         groups = torch.tensor([names.index(name) for name in names], dtype=torch.long)
         kept = batched_nms(found["boxes"].cpu(), found["scores"].cpu(), groups, SAME_OBJECT)
         frame = Box(0, 0, *image.size)
@@ -122,7 +138,22 @@ class Detector:
         ]
         return sorted(detections, key=lambda detection: detection.box)
 
-    def _run(self, inputs: Any) -> Any:
-        if self._model.device.type == "cpu":
-            return_free_memory()  # A detector's feature maps are the peak of a whole run.
-        return self._model(**inputs.to(self._model.device))
+    @torch.inference_mode()
+    def _run(self, asked: list[tuple[Any, tuple[int, int]]]) -> list[Any]:
+        """Pictures of one shape share a batch. Padding would change what is found."""
+
+        def shape(index: int) -> tuple[torch.Size, ...]:
+            return tuple(value.shape for value in asked[index][0].values())
+
+        if self.takes_phrases:
+            read, least = self._processor.post_process_grounded_object_detection, PHRASE_THRESHOLD
+        else:
+            read, least = self._processor.post_process_object_detection, CLASS_THRESHOLD
+        found: dict[int, Any] = {}
+        for batch in batches(range(len(asked)), shape, lambda _: self._batch):
+            inputs, sizes = zip(*(asked[index] for index in batch), strict=True)
+            outputs = self._model(**joined(inputs, self._model.device))
+            with self._processing:
+                own = read(outputs, threshold=least, target_sizes=list(sizes))
+            found.update(zip(batch, own, strict=True))
+        return [found[index] for index in range(len(asked))]

@@ -12,9 +12,9 @@ from deixis.core.boxes import Box
 from deixis.core.errors import SegmenterError
 from deixis.imaging import views
 from deixis.imaging.masks import Area, Mask
-from deixis.models.hardware import is_a_cpu_with_bfloat16, pick_device
+from deixis.models.hardware import pick_device
 from deixis.models.loading import loading, pretrained, weights
-from deixis.models.local.packing import in_bfloat16
+from deixis.models.local.packing import narrow_products
 
 
 class Segmenter:
@@ -27,18 +27,18 @@ class Segmenter:
     def load(
         cls, name: str, device: str | None, rough: bool = False, exact: bool = True
     ) -> "Segmenter":
-        """A `rough` SAM looks at half the resolution, in a ninth of the time."""
+        """A `rough` SAM looks at under half the resolution, in a tenth of the time."""
         place = pick_device(device)
         with loading(name, "name another with `segmenter`, or give `masks`", SegmenterError):
-            model = weights(AutoModelForMaskGeneration, name, dtype=torch.float32)
+            model = weights(AutoModelForMaskGeneration, name, dtype=torch.float32).to(place)
             options = {}
             if rough and model.config.model_type == "sam":
-                side = _halve(model)
+                side = _shrink(model)
                 options = {"size": {"longest_edge": side}}
                 options["pad_size"] = {"height": side, "width": side}
-                if not exact and is_a_cpu_with_bfloat16(place):
-                    in_bfloat16(model.vision_encoder)
-            return cls(model.to(place), pretrained(AutoProcessor, name, **options))
+                if not exact:
+                    narrow_products(model)
+            return cls(model, pretrained(AutoProcessor, name, **options))
 
     def encode(self, image: Image.Image) -> Any:
         """The costly half of the work, which serves every box in the image."""
@@ -67,11 +67,12 @@ class Segmenter:
         return found
 
 
-def _halve(model: Any) -> int:
+def _shrink(model: Any) -> int:
     """Returns the new side. SAM resizes its relative positions by itself, but not the absolute."""
     tower, prompts, config = model.vision_encoder, model.prompt_encoder, model.config
-    side = config.vision_config.image_size // 2
-    cells = side // config.vision_config.patch_size
+    # Whole windows of attention, since a part of one costs as much.
+    cells = 2 * config.vision_config.window_size
+    side = cells * config.vision_config.patch_size
     table = torch.nn.functional.interpolate(
         tower.pos_embed.data.permute(0, 3, 1, 2), (cells, cells), mode="bicubic"
     )

@@ -169,20 +169,17 @@ class Backbone:
         return self._logits(rows.cache, ids, rows.mask, positions, keep)
 
     def extend_packed(
-        self, rows: Rows, tokens: Sequence[int], visible: torch.Tensor, keep: torch.Tensor
+        self, rows: Rows, tokens: Sequence[Sequence[int]], visible: torch.Tensor, keep: torch.Tensor
     ) -> torch.Tensor:
-        """Append one tree of tokens to every row, which uses the rows up. Needs `maskable`.
+        """Append a tree of tokens to each row, which uses the rows up. Needs `maskable`.
 
-        `visible[i, j]` says that token j is token i or one of its ancestors.
+        `visible[row, i, j]` says that token j is token i or one of its ancestors.
         """
-        count, dtype = len(rows.mask), self.model.dtype
-        seen = torch.cat(
-            [rows.mask[:, None].expand(-1, len(tokens), -1), visible.expand(count, -1, -1)], dim=2
-        )
+        dtype = self.model.dtype
+        seen = torch.cat([rows.mask[:, None].expand(-1, visible.shape[1], -1), visible], dim=2)
         mask = torch.zeros_like(seen, dtype=dtype).masked_fill(~seen, torch.finfo(dtype).min)
-        ids = self.tensor(tokens).expand(count, -1)
-        positions = rows.position + visible.sum(1) - 1
-        return self._logits(rows.cache, ids, mask[:, None], positions, keep)
+        positions = rows.position + visible.sum(2) - 1
+        return self._logits(rows.cache, self.tensor(tokens), mask[:, None], positions, keep)
 
     def tensor(self, values: Sequence[Any]) -> torch.Tensor:
         return torch.tensor(values, device=self.device)

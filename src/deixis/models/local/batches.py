@@ -92,3 +92,8 @@ def _rebuilt(caches: Sequence[Cache], combine: Callable[[list[torch.Tensor]], An
     for index, layer in enumerate(result.layers):
         vars(layer).update(rebuild([vars(cache.layers[index]) for cache in caches]))
     return result
+
+
+def joined(inputs: Sequence[Mapping[str, torch.Tensor]], device: torch.device) -> dict[str, Any]:
+    """What a processor made of several inputs of one shape, as one batch."""
+    return {name: torch.cat([own[name] for own in inputs]).to(device) for name in inputs[0]}

@@ -93,9 +93,9 @@ class Chat:
         """Whether a detailed picture's features are those of its tiles, one after the other."""
         return bool(self._tiling)
 
-    def head(self, image: Image.Image, detail: bool = False) -> dict[str, Any]:
+    def head(self, image: Image.Image, detail: bool = False, **options: Any) -> dict[str, Any]:
         """The processor's tensors for a picture, cut off where the text begins."""
-        inputs = self._process(image, detail)
+        inputs = self._process(image, detail, **options)
         per_token = {"input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids"}
         return {
             name: value[:, : -self._tail_length] if name in per_token else value
@@ -146,7 +146,7 @@ class Chat:
         with self._lock:
             return list(self._tokenizer(text, add_special_tokens=self._add_special)["input_ids"])
 
-    def _process(self, image: Image.Image, detail: bool) -> dict[str, Any]:
+    def _process(self, image: Image.Image, detail: bool, **options: Any) -> dict[str, Any]:
         with self._lock:
             inputs = self._processor(
                 text=[self._asked],
@@ -154,5 +154,6 @@ class Chat:
                 add_special_tokens=self._add_special,
                 return_tensors="pt",
                 **dict.fromkeys(self._tiling, detail),
+                **options,
             )
         return dict(inputs)

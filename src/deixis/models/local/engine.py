@@ -19,6 +19,7 @@ from deixis.models.hardware import (
     tell_placement,
 )
 from deixis.models.loading import in_four_bits, loading, pretrained, spare_odd_layers, weights
+from deixis.models.local import small_views
 from deixis.models.local.backbone import Backbone, View
 from deixis.models.local.beams import beam_search
 from deixis.models.local.call_queue import CallQueue
@@ -52,8 +53,13 @@ class Engine:
         self._ends.add(processor.tokenizer.eos_token_id)
 
     @classmethod
-    def load(cls, name: str, device: str | None = None, dtype: str | None = None) -> "Engine":
-        """Load a model by its hub name or folder, on the best device unless one is named."""
+    def load(
+        cls, name: str, device: str | None = None, dtype: str | None = None, rough: bool = False
+    ) -> "Engine":
+        """Load a model by its hub name or folder, on the best device unless one is named.
+
+        A `rough` one multiplies in int8, which is for a CPU that has it.
+        """
         place = pick_device(device)
         precision = pick_dtype(place, dtype)
         remedy = "check the name and the network, or give `model` a downloaded model's folder"
@@ -65,6 +71,8 @@ class Engine:
                 layout = device if device == EVERY_GPU else {"": place}
                 model = weights(kind, name, dtype=precision, device_map=layout, **options)
                 spare_odd_layers(model)
+            elif rough:
+                model = mixed(weights(kind, name), rough=True)
             elif place.type == "cpu" and precision == torch.float32:
                 # Weights that were read, and not mapped, are freed one by one as they widen.
                 model = widened(weights(kind, name, disable_mmap=not can_pack()))
@@ -72,10 +80,11 @@ class Engine:
                 model = mixed(weights(kind, name, dtype=precision))
             else:
                 model = weights(kind, name, dtype=precision).to(place)
+            small_views.allow(model)
             engine = cls(model, processor)
         spread = dict.fromkeys(str(weight.device) for weight in model.parameters())
         where = " and ".join(spread).replace("meta", "cpu")  # Offloaded weights leave a stub.
-        tell_placement(name, where, dtype or precision)
+        tell_placement(name, where, "int8" if rough else dtype or precision)
         return engine
 
     @property
@@ -86,9 +95,15 @@ class Engine:
     def view_bytes(self) -> int:
         return self.budget.view_bytes
 
-    def encode(self, images: Sequence[Image.Image], detail: bool = False) -> list[View]:
-        """Run RGB pictures through the vision tower: one tile each, or as many as it takes."""
-        heads = [self._chat.head(image, detail) for image in images]  # While the model is busy.
+    def encode(
+        self, images: Sequence[Image.Image], detail: bool = False, side: int | None = None
+    ) -> list[View]:
+        """Run RGB pictures through the vision tower: one tile each, or as many as it takes.
+
+        `side` asks for a smaller tile than the model's own, where the model allows that.
+        """
+        options = small_views.options(self._backbone.model, side)
+        heads = [self._chat.head(own, detail, **options) for own in images]  # While it is busy.
         return self._queue.together(
             ("encode", detail), heads, lambda own: self._run(self._backbone.encode, own, detail)
         )
@@ -101,9 +116,10 @@ class Engine:
         if not all(text for _, text in tails):
             raise InputError("a text to score is empty; give at least one word")
         self._check_length(sources, max((len(a) + len(b) for a, b in tails), default=0))
-        return self._queue.together(
-            tuple(turns), sources, lambda own: self._run(score, self._backbone, own, tails)
+        [scores] = self._queue.together(
+            "score", [(sources, tails)], lambda own: self._run(score, self._backbone, own)
         )
+        return scores
 
     def generate(
         self, requests: Sequence[tuple[View | Contrast, Turn]], decoding: Decoding

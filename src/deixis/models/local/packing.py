@@ -15,7 +15,8 @@ from torch import nn
 from transformers.activations import GELUTanh
 
 from deixis.models.allocator import release
-from deixis.models.local import siglip
+from deixis.models.hardware import is_a_cpu_with_bfloat16, is_a_cpu_with_int8, pick_dtype
+from deixis.models.local import int8, siglip
 
 
 class PackedLinear(nn.Module):
@@ -33,7 +34,8 @@ class PackedLinear(nn.Module):
 class Bfloat16Linear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self._weight, self.bias = layer.weight.detach(), layer.bias  # `float` widens only the bias.
+        # It is no parameter, so `float` widens only the bias.
+        self._weight, self.bias = layer.weight.detach().bfloat16(), layer.bias
         self.weight = torch.empty(0)  # Some models ask a layer for its precision or its device.
         self._narrow_bias: torch.Tensor | None = None
 
@@ -97,29 +99,32 @@ def widened(model: Any) -> Any:
     return _rest_in_float32(model)
 
 
-def mixed(model: Any) -> Any:
-    """A bfloat16 model that multiplies by its weights in bfloat16, and does the rest in float32.
+def mixed(model: Any, rough: bool = False) -> Any:
+    """A model that multiplies in bfloat16, or if `rough` in int8, and does the rest in float32.
 
     bfloat16 has under three decimal digits. Rounding the residual stream and the norms to that in
     every layer moves a small model's beliefs enough to change its decisions.
     """
     if any("experts" in name for name, _ in model.named_parameters()):
-        return model  # Experts are no linear layers, and would double in size.
-    for name, layer in list(model.named_modules()):
-        if type(layer) is nn.Linear and layer.weight.dtype == torch.bfloat16:
-            model.set_submodule(name, Bfloat16Linear(layer))
-    siglip.narrow(model)
+        # Experts are no linear layers, and would double in size.
+        return model.to(pick_dtype(model.device)) if rough else model
+    narrow_products(model, rough)
     return _rest_in_float32(model)
 
 
-def in_bfloat16(model: Any) -> None:
-    """Make a float32 model multiply as `mixed` does. Its other weights stay in their file."""
-    for name, layer in list(model.named_modules()):
-        if type(layer) is nn.Linear:
-            wide, layer.weight.data = layer.weight.data, layer.weight.data.bfloat16()
-            model.set_submodule(name, Bfloat16Linear(layer))
-            release(wide)
-    siglip.narrow(model)
+def narrow_products(model: Any, rough: bool = True) -> str:
+    """Make the linear layers as narrow as this CPU is fast at, and name that precision."""
+    name = "float32"
+    if rough and is_a_cpu_with_int8(model.device):
+        int8.quantise(model)
+        name = "int8"
+    if is_a_cpu_with_bfloat16(model.device) or not rough:
+        for path, layer in list(model.named_modules()):
+            if type(layer) is nn.Linear:
+                model.set_submodule(path, Bfloat16Linear(layer))
+        siglip.narrow(model)
+        name = name.replace("float32", "bfloat16")
+    return name
 
 
 def _rest_in_float32(model: Any) -> Any:

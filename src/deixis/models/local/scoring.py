@@ -1,49 +1,106 @@
 """Forced decoding of many texts on many views."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import takewhile
 
 import torch
 
 from deixis.models.local.backbone import Backbone, Rows, View
-from deixis.models.local.batches import batches
 from deixis.models.local.chat import shared_length
 from deixis.models.local.contrast import distribution, views_of
 from deixis.models.local.trie import Trie
 from deixis.models.protocol import Contrast
 
 Tail = tuple[list[int], list[int]]
+Source = View | Contrast
+Call = tuple[Sequence[Source], Sequence[Tail]]
 
 
-def score(
-    backbone: Backbone, sources: Sequence[View | Contrast], tails: Sequence[Tail]
-) -> list[list[list[float]]]:
-    """Log-probabilities of each text's tokens, indexed by source, text and token."""
-    order = sorted(range(len(tails)), key=tails.__getitem__)  # Shared prefixes end up together.
-    flat: dict[View | Contrast, list[float]] = {source: [] for source in sources}
-    for source, picked in _picked(backbone, list(flat), [tails[index] for index in order]):
-        flat[source] += picked.tolist()
-    spans, start = {}, 0
-    for index in order:
-        spans[index] = slice(start, start := start + len(tails[index][1]))
-    return [[flat[source][spans[index]] for index in range(len(tails))] for source in sources]
+@dataclass(eq=False)
+class _Tree:
+    """Some texts of one call, as one tree of tokens."""
+
+    call: int
+    sources: list[Source]
+    trie: Trie
+
+    @cached_property
+    def nodes(self) -> list[int]:
+        """Those whose logits are read."""
+        return sorted(set(self.trie.sources))
+
+    @cached_property
+    def picks(self) -> tuple[list[int], list[int]]:
+        """Each text's tokens in turn, as rows and columns of the nodes' logits."""
+        row_of = {node: row for row, node in enumerate(self.nodes)}
+        return [row_of[node] for node in self.trie.sources], self.trie.targets
+
+    @cached_property
+    def visible(self) -> torch.Tensor:
+        """Each token sees only itself and its ancestors."""
+        visible = torch.zeros(len(self.trie.tokens), len(self.trie.tokens), dtype=torch.bool)
+        for path in map(torch.tensor, self.trie.paths):
+            visible[path[:, None], path] = True
+        return visible.tril()
+
+
+def score(backbone: Backbone, calls: Sequence[Call]) -> list[list[list[list[float]]]]:
+    """Log-probabilities of each text's tokens, indexed by call, source, text and token.
+
+    Calls share their batches, however their texts differ.
+    """
+    flat = defaultdict[tuple[int, Source], list[float]](list)
+    for call, source, picked in _picked(backbone, calls):
+        flat[call, source] += picked.tolist()
+    found = []
+    for call, (sources, tails) in enumerate(calls):
+        spans, start = {}, 0
+        for index in sorted(range(len(tails)), key=tails.__getitem__):
+            spans[index] = slice(start, start := start + len(tails[index][1]))
+        found.append([[flat[call, own][spans[n]] for n in range(len(tails))] for own in sources])
+    return found
 
 
 def log_likelihood(backbone: Backbone, view: View, tails: Sequence[Tail]) -> torch.Tensor:
     """Of all the texts together, as a tensor that can be differentiated."""
-    return torch.cat([picked for _, picked in _picked(backbone, [view], sorted(tails))]).sum()
+    return torch.cat([picked for *_, picked in _picked(backbone, [([view], tails)])]).sum()
 
 
 def _picked(
-    backbone: Backbone, sources: Sequence[View | Contrast], tails: Sequence[Tail]
-) -> Iterator[tuple[View | Contrast, torch.Tensor]]:
-    """For each source, the log-probabilities of the texts' tokens in turn, a part at a time."""
-    for trie in _tries(tails, backbone.budget.tokens):
-        nodes = sorted(set(trie.sources))
-        row_of = {node: row for row, node in enumerate(nodes)}
-        picks = [row_of[node] for node in trie.sources], trie.targets
-        for source, log_probs in _distributions(backbone, sources, trie, nodes):
-            yield source, log_probs[picks]
+    backbone: Backbone, calls: Sequence[Call]
+) -> Iterator[tuple[int, Source, torch.Tensor]]:
+    """For each call and source, the log-probabilities of its sorted texts, a part at a time.
+
+    A view runs once for a tree. Logits are large, so they are kept only while a source needs them.
+    """
+    budget = backbone.budget
+    trees = [
+        _Tree(call, list(dict.fromkeys(sources)), trie)
+        for call, (sources, tails) in enumerate(calls)
+        for trie in _tries(sorted(tails), budget.tokens)
+    ]
+    waiting = [(tree, source) for tree in trees for source in tree.sources]
+    held: dict[tuple[_Tree, View], torch.Tensor] = {}
+    for batch in _batches(backbone, trees):
+        rows, own = backbone.start([view for _, view in batch]), [tree for tree, _ in batch]
+        if backbone.maskable:
+            logits = _packed(backbone, rows, own)
+        else:
+            logits = _forked(backbone, rows, own[0].trie, own[0].nodes).unbind()
+        held.update(zip(batch, logits, strict=True))
+        begun = [*takewhile(lambda pair: pair[0] in own, waiting)]  # noqa: B023
+        left = []
+        for tree, source in begun:
+            if all((tree, view) in held for view in views_of(source)):
+                parts = [held[tree, view] for view in views_of(source)]
+                yield tree.call, source, distribution(source, parts)[tree.picks]
+            else:
+                left.append((tree, source))
+        waiting[: len(begun)] = left
+        held = {key: held[key] for t, s in left for v in views_of(s) if (key := (t, v)) in held}
 
 
 def _tries(tails: Sequence[Tail], max_nodes: int) -> Iterator[Trie]:
@@ -57,40 +114,43 @@ def _tries(tails: Sequence[Tail], max_nodes: int) -> Iterator[Trie]:
         yield trie
 
 
-def _distributions(
-    backbone: Backbone, sources: Sequence[View | Contrast], trie: Trie, nodes: list[int]
-) -> Iterator[tuple[View | Contrast, torch.Tensor]]:
-    """Each source's (nodes, vocabulary) log-probabilities. Every view runs once.
+def _batches(backbone: Backbone, trees: Sequence[_Tree]) -> Iterator[list[tuple[_Tree, View]]]:
+    """Runs of rows whose views have one length, within the budget once they are padded."""
+    budget, batch = backbone.budget, list[tuple[_Tree, View]]()
 
-    Logits are large, so a view's are kept only until the last source that needs them is done.
-    """
-    waiting = list(sources)
-    held: dict[View, torch.Tensor] = {}
-    views = dict.fromkeys(view for source in sources for view in views_of(source))
-    budget = backbone.budget
+    def fits(tree: _Tree, view: View) -> bool:
+        count, widest = len(batch) + 1, max(len(t.trie.tokens) for t, _ in (*batch, (tree, view)))
+        branches = 1 if backbone.maskable else len(tree.trie.paths)
+        return (
+            view.length == batch[0][1].length
+            and (backbone.maskable or tree is batch[0][0])
+            and count * widest <= budget.tokens
+            and count * branches * view.length <= budget.context
+        )
 
-    def size(view: View) -> int:
-        rows = budget.context // view.length // (1 if backbone.maskable else len(trie.paths))
-        return min(rows, budget.tokens // len(trie.tokens))
-
-    run = _packed if backbone.maskable else _forked
-    alike = sorted(views, key=lambda view: view.tiles)  # So that each can go on from the last.
-    for batch in batches(alike, lambda view: view.length, size):
-        held.update(zip(batch, run(backbone, backbone.start(batch), trie, nodes), strict=True))
-        for source in [s for s in waiting if all(view in held for view in views_of(s))]:
-            waiting.remove(source)
-            yield source, distribution(source, [held[view] for view in views_of(source)])
-        needed = {view for source in waiting for view in views_of(source)}
-        held = {view: logits for view, logits in held.items() if view in needed}
+    for tree in trees:
+        views = dict.fromkeys(view for source in tree.sources for view in views_of(source))
+        # In the order of their tiles, each view can go on from the last.
+        for view in sorted(views, key=lambda own: (own.length, own.tiles)):
+            if batch and not fits(tree, view):
+                yield batch
+                batch = []
+            batch.append((tree, view))
+    if batch:
+        yield batch
 
 
-def _packed(backbone: Backbone, rows: Rows, trie: Trie, nodes: list[int]) -> torch.Tensor:
-    """The whole tree in one row a view, each token seeing only its ancestors."""
-    visible = torch.zeros(len(trie.tokens), len(trie.tokens), dtype=torch.bool)
-    for path in map(torch.tensor, trie.paths):
-        visible[path[:, None], path] = True
-    visible = visible.tril().to(backbone.device)
-    return backbone.extend_packed(rows, trie.tokens, visible, backbone.tensor(nodes))
+def _packed(backbone: Backbone, rows: Rows, trees: Sequence[_Tree]) -> tuple[torch.Tensor, ...]:
+    """A whole tree in each row. Filler goes on the right, where no real token sees it."""
+    width = max(len(tree.trie.tokens) for tree in trees)
+    tokens = [(own := tree.trie.tokens) + own[-1:] * (width - len(own)) for tree in trees]
+    visible = torch.eye(width, dtype=torch.bool).repeat(len(trees), 1, 1)
+    keep = torch.zeros(len(trees), width, dtype=torch.bool)
+    for row, tree in enumerate(trees):
+        visible[row, : len(tree.visible), : len(tree.visible)] = tree.visible
+        keep[row, tree.nodes] = True
+    logits = backbone.extend_packed(rows, tokens, *(t.to(backbone.device) for t in (visible, keep)))
+    return tuple(logits.flatten(0, -2).split([len(tree.nodes) for tree in trees]))
 
 
 def _forked(backbone: Backbone, rows: Rows, trie: Trie, nodes: list[int]) -> torch.Tensor:

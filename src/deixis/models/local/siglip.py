@@ -13,11 +13,12 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 _ATTENTION = "deixis_by_head"
+_CACHED = 2**19
 _LAYERS = "SiglipEncoderLayer", "Idefics3EncoderLayer", "SmolVLMEncoderLayer"
 
 
 def narrow(model: Any) -> None:
-    """For a model whose linear layers are `Bfloat16Linear`."""
+    """For a model whose linear layers are `Bfloat16Linear` or `Int8Linear`."""
     AttentionInterface.register(_ATTENTION, _by_head)
     AttentionMaskInterface.register(_ATTENTION, sdpa_mask)
     for layer in model.modules():
@@ -39,9 +40,12 @@ def _by_head(
     scaling: float,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    """One head's weights fit into the cache. On AMD, the fused kernel takes over twice as long."""
+    """A few heads at a time fit into the cache. On AMD, the fused kernel takes twice as long."""
     if mask is not None:
         return sdpa_attention_forward(module, query, key, value, mask, scaling=scaling, **options)
-    rows = zip(*(own.flatten(0, 1) for own in (query * scaling, key, value)), strict=True)
-    heads = torch.stack([(q @ k.T).softmax(-1) @ v for q, k, v in rows])
+    step = max(_CACHED // query.shape[-2] ** 2, 1)
+    rows = zip(
+        *(own.flatten(0, 1).split(step) for own in (query * scaling, key, value)), strict=True
+    )
+    heads = torch.cat([(q @ k.mT).softmax(-1) @ v for q, k, v in rows])
     return heads.view_as(query).transpose(1, 2), None

@@ -67,10 +67,12 @@ class ServedEngine:
 
         return self.chat.each(requests, one)
 
-    def encode(self, images: Sequence[Image.Image], detail: bool = False) -> list[Picture]:
+    def encode(
+        self, images: Sequence[Image.Image], detail: bool = False, side: int | None = None
+    ) -> list[Picture]:
         """Like the local engine, it shows a small model one tile unless `detail` is wanted."""
-        side = views.DETAIL_SIDE if detail or self.abilities.reads_numbers else views.CROP_SIDE
-        return [Picture.of(views.whole(own, side=min(side, max(own.size)))) for own in images]
+        most = views.DETAIL_SIDE if detail or self.abilities.reads_numbers else views.CROP_SIDE
+        return [Picture.of(views.whole(own, side=min(most, max(own.size)))) for own in images]
 
     def briefly(self, asked: Sequence[tuple[Picture, str]]) -> list[Reply]:
         """Whole answers to questions that need a word or two."""

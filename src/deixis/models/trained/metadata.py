@@ -14,7 +14,7 @@ from deixis.imaging.red_box import RedBox
 from deixis.models.revisions import name_and_revision
 
 FORMAT_VERSION = 2
-"""Version 1 differs only in that no grounder answers "none"."""
+"""Version 1 differs only in that no grounder answers "none", and no speaker has a hint."""
 
 
 def metadata(kind: str, style: RedBox | None = None) -> dict[str, Any]:
