@@ -32,3 +32,11 @@ def test_a_librarys_warning_stays_out_of_the_output(
         True,
         0,
     )
+
+
+@pytest.mark.parametrize("path", list(commands(typer.main.get_command(app))), ids=" ".join)
+def test_every_option_says_more_than_its_default(path):
+    command = typer.main.get_command(app)
+    for name in path:
+        command = command.commands[name]
+    assert [own.name for own in command.params if (own.help or "[").startswith("[")] == []

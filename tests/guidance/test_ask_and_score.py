@@ -213,3 +213,28 @@ def test_a_model_in_training_runs_without_dropout_and_stays_in_training():
         layer.self_attn.attention_dropout = 0.5
     assert Deixis.from_transformers(model, processor).look(IMAGE).score("a dog", A).scores == before
     assert (model.model.language_model.training, model.model.vision_tower.training) == (True, False)
+
+
+def test_each_fact_of_a_caption_is_checked_in_its_own_region(parts, photo, detects):
+    detects += [(A, "dog", 0.9), (C, "cup", 0.9)]
+    scores = photo.score("A dog near a cup under a lamp", by="facts")
+    shown = {
+        "a dog": views.crop(IMAGE, A),
+        "a cup": views.crop(IMAGE, C),
+        "a lamp": IMAGE,
+        "a dog near a cup": views.crop(IMAGE, A, C),
+        "a cup under a lamp": IMAGE,
+    }
+    odds = []
+    for words, picture in shown.items():
+        prompt = f'Does this image show "{words}"? Answer yes or no.'
+        yes, no = (
+            sum(reference.score(*parts, Turn(prompt, text=t), views.square(picture)))
+            for t in ("Yes", "No")
+        )
+        odds.append(yes - no)
+    assert [own.evidence for own in scores.texts[0].phrases] == pytest.approx(odds[:3], abs=1e-3)
+    assert scores.scores == pytest.approx([np.mean(1 / (1 + np.exp(-np.array(odds))))], abs=1e-4)
+    assert scores.regions == (A, C)
+    with pytest.raises(InputError, match="not guided"):
+        photo.score("A dog", by="facts", method="crg")

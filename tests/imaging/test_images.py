@@ -6,7 +6,7 @@ from deixis import Box, InputError
 from deixis.core.regions import Region
 from deixis.formats.scenes import Frame, Scene
 from deixis.imaging.colors import color_shares, is_monochrome, is_mostly_grey
-from deixis.imaging.images import load_image
+from deixis.imaging.images import load_image, measure_image, read_image
 
 MARK = Box(8, 16, 24, 40)
 # What a camera does to an upright picture before it writes each orientation.
@@ -143,3 +143,26 @@ def test_a_grey_photograph_with_one_colored_thing_is_mostly_grey(examples):
     grey.paste(photo.crop((55, 203, 338, 778)), (55, 203))
     drawn = Image.new("RGB", (99, 99), "gray")
     assert [is_mostly_grey(image) for image in (grey, photo, drawn)] == [True, False, False]
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"progressive": True},
+        {"comment": b"\xff\xc0" * 40},
+        {"icc_profile": bytes(9000)},
+        {"xmp": b'<x tiff:Orientation="6"/>'},
+        {"exif": b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0"},
+    ],
+)
+def test_a_jpegs_header_says_what_decoding_it_shows(tmp_path, mode, options):
+    Image.new(mode, (300, 20)).save(path := tmp_path / "a.jpg", **options)
+    image, orientation = read_image(path)
+    assert measure_image(path) == (image.size, orientation, mode != "CMYK" and orientation == 1)
+    content = path.read_bytes()
+    for length in (0, 3, 30, content.index(b"\xff\xda") - 5):
+        path.write_bytes(content[:length])
+        with pytest.raises(InputError):
+            measure_image(path)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from deixis.language import nouns, positions
@@ -156,3 +159,11 @@ def test_rivals_are_whatever_one_noun_could_name():
     assert nouns.named_by("cone", "traffic_cones")
     assert not nouns.named_by("dog", "hot dog")
     assert not nouns.named_by("dog", None)
+
+
+def test_nltk_is_not_imported_and_textblob_stays_whole_for_the_program():
+    code = (
+        "import sys, deixis.language.nouns as n; assert n.head_phrase('a red cup') == 'red cup'\n"
+    )
+    code += "assert 'nltk' not in sys.modules; from textblob import TextBlob"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

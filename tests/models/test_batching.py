@@ -18,10 +18,12 @@ from deixis import Box, Deixis, InputError
 from deixis.facts.scorer import ImageScorer, ViewRecipe
 from deixis.imaging import views
 from deixis.models import hardware
+from deixis.models.detection import detectors
 from deixis.models.hardware import Budget
 from deixis.models.local.backbone import Backbone
 from deixis.models.local.call_queue import CallQueue
 from deixis.models.local.engine import Engine
+from deixis.models.local.scoring import score
 
 BOXES = [[55, 203, 338, 778], [265, 175, 845, 780], [793, 196, 1110, 787]]
 
@@ -164,3 +166,33 @@ def test_images_that_share_batches_get_their_own_expressions(label, folder, monk
     )
     monkeypatch.setattr(hardware, "images_at_once", lambda device: 4)
     assert (label().status, said(), len(threads) > 1) == (0, alone, True)
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_calls_with_different_texts_share_a_batch(family, monkeypatch):
+    pair, images = tiny.build(family), [noise(32, 32), noise(32, 32).rotate(90)]
+    engine = Engine(*pair, Budget(images=8, tokens=4096, context=4096, cache_bytes=2**30))
+    backbone, asked = engine._backbone, [TURNS[:1], TURNS[1:]]
+    tails = [[backbone.chat.tail(turn) for turn in own] for own in asked]
+    calls = [([view], own) for view, own in zip(engine.encode(images), tails, strict=True)]
+    passes = counting(monkeypatch, backbone, "start")
+    for [got], turns, image in zip(engine._run(score, backbone, calls), asked, images, strict=True):
+        assert_close(got, [reference.score(*pair, turn, image) for turn in turns])
+    assert len(passes) == (1 if backbone.maskable else 2)
+
+
+def test_pictures_that_wait_for_the_detector_share_a_batch(monkeypatch):
+    monkeypatch.setattr(detectors, "PHRASE_THRESHOLD", 0)
+    detector = detectors.Detector(*tiny.grounding_dino())
+    images = [noise(64, 64).rotate(90 * turn) for turn in range(3)]
+    alone = [detector.detect(image, "dog") for image in images]
+    detector._batch, passes = 8, counting(monkeypatch, detector._model, "forward")
+    with ThreadPoolExecutor(3) as threads:
+        with detector._queue.lock:
+            futures = [threads.submit(detector.detect, image, "dog") for image in images]
+            while len(detector._queue._waiting.get("detect", ())) < 3:
+                time.sleep(0.01)
+        for future, own in zip(futures, alone, strict=True):
+            assert own
+            assert_close(*(sorted(d.score for d in found) for found in (future.result(), own)))
+    assert len(passes) == 1

@@ -139,3 +139,15 @@ def test_no_word_of_a_models_own_phrase_goes_untested(text, kept):
     group = group_of(*scene(("dog", "red", at(20))))
     [(found, _)] = heard.check(group, {group.targets[0]: [((), text)]}, 0.8).values()
     assert [own.text for own in found] == [text] * kept
+
+
+def test_the_model_is_spent_only_where_a_quick_fact_may_single_an_object_out():
+    paints = "red", "red", "blue"
+    scorer, regions = scene(*(("cup", paint, at(20 + 300 * n)) for n, paint in enumerate(paints)))
+    assert "the blue cup" in said(scorer, regions)[2]
+    assert scorer.engine.work["views"] == 1
+    twins = scene(("cup", "red", at(20)), ("cup", "red", at(700)))
+    assert "the cup on the left" in said(*twins)[0]
+    assert not twins[0].engine.work
+    assert "the red cup on the left" in said(*twins, by=(Aspect.COLOR, Aspect.LOCATION))[0]
+    assert twins[0].engine.work["views"] == 2

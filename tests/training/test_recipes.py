@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,9 +18,11 @@ from safetensors.torch import load_file
 from samples import ROOT
 
 from deixis import Box
+from deixis.core.regions import Region
 from deixis.formats.referring import read_referring
 from deixis.imaging.red_box import RedBox
 from deixis.models.trained.metadata import read_style
+from deixis.speaker import prompted
 from deixis.training import blip, blip_start, loop
 from deixis.training.blip_losses import IGNORED, Losses
 from deixis.training.examples import Painter, photographs_of
@@ -134,7 +137,7 @@ def test_a_batch_has_both_hard_negatives_and_mirrors_no_side(data, parts):
     decode, mirrored = start.processor.tokenizer.decode, set()
     for seed in range(20):
         batch = blip._batch(
-            own, start.processor, style, Painter(style), True, [seed % 4], random.Random(seed)
+            own, start.processor, style, Painter(style), "hard", [seed % 4], random.Random(seed)
         )
         text, other = (
             decode(row, skip_special_tokens=True).partition(": ")[2] for row in batch.ids
@@ -148,13 +151,33 @@ def test_a_batch_has_both_hard_negatives_and_mirrors_no_side(data, parts):
     assert mirrored == {"the blue one", "the red one"}
 
 
+def test_easy_negatives_come_from_other_photographs(data, parts):
+    start, style, own = blip_start.from_parts(*parts), RedBox(16), examples()
+    indices = range(8)
+    batch = blip._batch(
+        own, start.processor, style, Painter(style), "easy", indices, random.Random(0)
+    )
+    wrong = batch.pairs[len(indices) :].tolist()
+    assert len(wrong) == 2 * len(indices) == 2 * len(batch.pixels) == 2 * len(batch.ids)
+    for picture, text in wrong:
+        assert own[picture].photograph is not own[text].photograph
+        assert own[picture].text != own[text].text
+
+
+def test_a_speaker_with_a_hint_is_told_each_boxs_class_and_side():
+    echo = SimpleNamespace(style=RedBox(hint="{plainly}. "), say=lambda shown, prompts: prompts)
+    regions = [Region(1, Box(0, 0, 9, 9), "dog"), Region(2, Box(50, 0, 60, 9))]
+    said = prompted.say(echo, Image.new("RGB", (60, 20)), regions, [[()], [()]])
+    assert [text.partition(". ")[0] for [text] in said] == ["dog on left", "thing on right"]
+
+
 def test_the_contrast_is_across_images_and_its_encoders_trail(data, parts):
     start, style, own = blip_start.from_parts(*parts), RedBox(16), examples()
     model = Losses(start, ("generation", "contrastive"), 6, lambda rows: rows)
 
     def contrast(*indices):
         batch = blip._batch(
-            own, start.processor, style, Painter(style), False, indices, random.Random(0)
+            own, start.processor, style, Painter(style), None, indices, random.Random(0)
         )
         return model(batch)["contrastive"].item()
 
@@ -319,7 +342,7 @@ def test_lora_changes_only_the_language_model_and_leaves_an_ordinary_checkpoint(
     before, after = (load_file(f"{name}/model.safetensors") for name in (tiny_model, "lora"))
     changed = [name for name in before if not torch.equal(before[name], after[name])]
     assert changed
-    assert read_style("lora") == RedBox(dim=0.8)
+    assert read_style("lora") == RedBox(dim=0.8, hint="The red box shows: {plainly}. ")
     assert all("language_model" in name for name in changed)
     result = run(
         "describe",

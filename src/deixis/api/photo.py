@@ -305,7 +305,7 @@ class Photo:
             reduce: Whether a text's tokens count by their "mean" or their "sum".
             by: "caption" (forced decoding), "yes" (the probability of "Yes"), "both", or
                 "facts" (the mean chance of its parts, each checked in its own region).
-            explain: Find which region each phrase rests on, which costs a view for each candidate.
+            explain: Find which region each phrase rests on, which takes longer.
 
         Returns:
             `Scores`, with a number for each text in `scores`. Higher is better.

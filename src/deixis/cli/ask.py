@@ -28,8 +28,10 @@ def ask(
     alpha: options.Alpha = 1.0,
     cutoff: options.Cutoff = 0.1,
     max_tokens: options.MaxTokens = 256,
-    temperature: Annotated[float, typer.Option(help="0 is greedy.")] = 0.0,
-    seed: Annotated[int, typer.Option(help="For sampling.")] = 0,
+    temperature: Annotated[
+        float, typer.Option(help="How random the answer is. 0 takes the likeliest token each time.")
+    ] = 0.0,
+    seed: Annotated[int, typer.Option(help="Seeds the answer where --temperature is above 0.")] = 0,
     views: options.SaveViews = None,
     detail: options.Detail = False,
     batching: Batching,

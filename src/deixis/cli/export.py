@@ -14,7 +14,9 @@ from deixis.jobs.export.folder import GUIDE, ExportFormat
 
 def export(
     labelled: Annotated[Path, typer.Argument(metavar="DIR", help="The output of label or audit.")],
-    target: Annotated[ExportFormat, typer.Option("--format", help="What the trainer reads.")],
+    target: Annotated[
+        ExportFormat, typer.Option("--format", help="The format that your trainer reads.")
+    ],
     out: Annotated[
         Path | None, typer.Option(help="A folder for the export. [default: DIR/export/FORMAT]")
     ] = None,
@@ -39,7 +41,9 @@ def export(
     partial: Annotated[
         bool, typer.Option("--partial", help="Export a run that was stopped, or is still going.")
     ] = False,
-    seed: Annotated[int, typer.Option(help="For --splits and --real-share.")] = 0,
+    seed: Annotated[
+        int, typer.Option(help="Seeds the choice of images for --splits and --real-share.")
+    ] = 0,
     exclude: options.Exclude = None,
     reviewed: Annotated[
         bool, typer.Option("--reviewed", help="Only what was accepted or edited in a review.")
@@ -51,12 +55,15 @@ def export(
         Path | None, typer.Option(help="A referring dataset to mix into the training split.")
     ] = None,
     real_share: Annotated[
-        str | None, typer.Option(help="How much of it, such as 30%. [default: all]")
+        str | None, typer.Option(help="How much of --real to use, such as 30%. [default: all]")
     ] = None,
     real_splits: Annotated[
-        list[str] | None, typer.Option("--real-split", help="Its splits to use. [default: train]")
+        list[str] | None,
+        typer.Option("--real-split", help="The splits of --real to use. [default: train]"),
     ] = None,
-    real_images: Annotated[Path | None, typer.Option(help="Its images' folder.")] = None,
+    real_images: Annotated[
+        Path | None, typer.Option(help="The folder with the images of --real.")
+    ] = None,
     name: Annotated[
         ReferName,
         typer.Option(help="The dataset that MDETR or refer is to take it for."),

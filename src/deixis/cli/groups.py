@@ -90,25 +90,27 @@ class Models:
         float, typer.Option(help="With --endpoint: the seconds to wait for one reply.")
     ] = TIMEOUT
     detector: Annotated[
-        str | None, typer.Option(help="One detector for everything: a hub name or a folder.")
+        str | None, typer.Option(help="Use this detector for every class: a hub name or a folder.")
     ] = None
-    segmenter: Annotated[str, typer.Option(help="Makes masks: a hub name or a folder.")] = (
-        DEFAULT_SEGMENTER
-    )
+    segmenter: Annotated[
+        str, typer.Option(help="The model that makes masks: a hub name or a folder.")
+    ] = DEFAULT_SEGMENTER
     encoder: Annotated[
-        str, typer.Option(help="Judges facts before the model is asked: a hub name or a folder.")
+        str, typer.Option(help="The dual encoder that judges facts first: a hub name or a folder.")
     ] = DEFAULT_ENCODER
     profile: Annotated[
         Path | None,
         typer.Option(
-            help="A file from calibrate. [default: the model's own, or cautious defaults]"
+            help="How far to believe the model: a file from deixis calibrate. "
+            "[default: the model's own, or cautious defaults]"
         ),
     ] = None
     device: options.Device = None
     dtype: Annotated[
         str | None,
         typer.Option(
-            help="float32, bfloat16, float16 or 4bit. [default: bfloat16 where it is native]"
+            help="The precision: float32, bfloat16, float16 or 4bit. "
+            "[default: the fastest that the device has, which on a CPU may be int8]"
         ),
     ] = None
 
@@ -135,7 +137,10 @@ class Reading:
     images: options.Images = None
     format: Annotated[
         Format | None,
-        typer.Option(help="Such as coco, yolo, voc or csv. [default: recognised]", metavar="NAME"),
+        typer.Option(
+            help="The format of DATASET, such as coco, yolo, voc or csv. [default: recognised]",
+            metavar="NAME",
+        ),
     ] = None
     box_format: Annotated[
         BoxFormat | None,
@@ -166,7 +171,9 @@ class Reading:
     min_size: Annotated[
         float, typer.Option(min=0, help="Describe only boxes with both sides this long, in pixels.")
     ] = 0
-    split: Annotated[list[str] | None, typer.Option(help="Such as train. [default: all]")] = None
+    split: Annotated[
+        list[str] | None, typer.Option(help="Use only this split, such as train. [default: all]")
+    ] = None
     exclude: options.Exclude = None
 
 

@@ -59,11 +59,15 @@ def label(
         int | None, typer.Option(min=1, help="Draw N sets of aspects at random for each object.")
     ] = None,
     weights: Annotated[
-        str | None, typer.Option(help="With --sample, such as color=2,shape=0. [default: 1 each]")
+        str | None,
+        typer.Option(
+            help="How often --sample draws each aspect, as in color=2,shape=0. [default: 1 each]"
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(help="With --sample.")] = 0,
+    seed: Annotated[int, typer.Option(help="Seeds the draws of --sample.")] = 0,
     beams: Annotated[
-        int | None, typer.Option(help="A baseline: check the N best beams of one prompt.")
+        int | None,
+        typer.Option(help="As a baseline, have beam search write N phrases, and check those."),
     ] = None,
     speaker: options.Speaker = None,
     class_names: options.ClassNames = False,

@@ -56,11 +56,15 @@ ShowBy = Annotated[
         "single, enclosing, segments, everything, overlay-boxes, overlay-masks and set-of-mark.",
     ),
 ]
-Alpha = Annotated[float, typer.Option(help="Guidance strength. 0 is the plain model.")]
+Alpha = Annotated[
+    float,
+    typer.Option(help="How strongly the model is guided towards the regions. 0 turns that off."),
+]
 ScoreAlpha = Annotated[
     float | None,
     typer.Option(
-        help="Guidance strength. 0 is the plain model. [default: 0.2 for auto, crop and zoom, "
+        help="How strongly the model is guided towards the regions. 0 turns that off. "
+        "[default: 0.2 for auto, crop and zoom, "
         "else 1]"
     ),
 ]
@@ -68,7 +72,7 @@ Cutoff = Annotated[
     float,
     typer.Option(help="Rule out tokens below this share of the likeliest one's. The paper has 0."),
 ]
-MaxTokens = Annotated[int, typer.Option(help="The longest answer.")]
+MaxTokens = Annotated[int, typer.Option(help="The most tokens that an answer may have.")]
 Equation = Annotated[int, typer.Option(help="The paper's Eq. 2, or Eq. 3, which renormalises.")]
 Reduction = Annotated[Reduce, typer.Option(help="How a text's tokens make its score.")]
 ScoreBy = Annotated[
@@ -90,7 +94,8 @@ Limit = Annotated[int | None, typer.Option(min=1, help="Use only N images of a f
 REFERRING = "A refer folder, the output of label, or a folder with instances.json and refs.jsonl."
 Referring = Annotated[Path, typer.Argument(help=REFERRING)]
 Splits = Annotated[
-    list[str] | None, typer.Option("--split", help="Such as test. [default: all but train]")
+    list[str] | None,
+    typer.Option("--split", help="Use only this split, such as test. [default: all but train]"),
 ]
 AspectFile = Annotated[
     Path | None, typer.Option("--aspects", help="A TOML file with aspects of your own.")
@@ -125,5 +130,9 @@ Speaker = Annotated[
     ),
 ]
 Detect = Annotated[
-    bool, typer.Option("--detect/--no-detect", help="Look for rivals that have no box.")
+    bool,
+    typer.Option(
+        "--detect/--no-detect",
+        help="Look for objects without a box that an expression might fit too.",
+    ),
 ]

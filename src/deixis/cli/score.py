@@ -41,7 +41,7 @@ def score(
     explain: Annotated[
         bool | None,
         typer.Option(
-            help="Find which region each phrase rests on, which costs a view a candidate. "
+            help="Find which region each phrase rests on, which takes longer. "
             "[default: yes, but not for a folder's table]"
         ),
     ] = None,

@@ -29,9 +29,14 @@ def serve(
             help="Folders of label or audit to review. [default: on 127.0.0.1, those nearby]"
         ),
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes a free one.")
+    ] = 8000,
     host: Annotated[
-        str, typer.Option(help="On any but this machine's own, every route needs the token.")
+        str,
+        typer.Option(
+            help="The address to listen on. Beyond this machine, every route needs the token."
+        ),
     ] = "127.0.0.1",
     images: Annotated[
         Path | None, typer.Option(help="The folder of the reviewed pictures, if they have moved.")

@@ -16,7 +16,7 @@ from deixis.imaging.colors import COLORS
 from deixis.language import nouns, statements
 from deixis.language.statements import Fact, Kind, Slot
 from deixis.speaker import custom, propose
-from deixis.speaker.choose import Claim
+from deixis.speaker.choose import Chooser, Claim
 from deixis.speaker.group import Group
 
 # The model tests a fact on so many rivals: those that the dual encoder finds likeliest to have it.
@@ -101,7 +101,8 @@ def _promising(group: Group, targets: Sequence[int], least: float) -> list[int]:
     """The targets that are worth the model's time.
 
     A small model is seldom sure of what the dual encoder has seen no sign of. Colors are the best
-    such sign, and other facts serve where no color may be said.
+    such sign, and other facts serve where no color may be said. Half the sign is enough for an
+    object that its box alone does not single out.
     """
     table = group.table
     found = propose.promising(table, group.subject, targets)
@@ -110,10 +111,13 @@ def _promising(group: Group, targets: Sequence[int], least: float) -> list[int]:
     signs = [own for own in propose.colors(group.subject) if not is_barred(group, own)]
     signs = signs or [own for own in propose.stock(group.subject) if not is_barred(group, own)]
 
-    def alone(fact: Fact, index: int) -> float:
-        return float(table.chances(fact)[index] * np.prod(1 - _fits(group, fact, index)))
+    def is_promising(index: int) -> bool:
+        alone = (table.chances(f)[index] * np.prod(1 - _fits(group, f, index)) for f in signs)
+        if (best := max(alone, default=0)) >= bar or best < bar / 2:
+            return bool(best >= bar)
+        return not Chooser(group, group.members[index], [], least).fewest()
 
-    return [index for index in found if any(alone(fact, index) >= bar for fact in signs)]
+    return [*filter(is_promising, found)]
 
 
 def refusal(group: Group, aspect: str, options: SpeakerOptions) -> Refusal | None:

@@ -90,7 +90,9 @@ def reranking(
     dataset: Dataset,
     methods: Rankers = None,
     equation: options.Equation = 2,
-    alpha: Annotated[float, typer.Option(help="Guidance strength.")] = 1.0,
+    alpha: Annotated[
+        float, typer.Option(help="How strongly the model is guided towards a box.")
+    ] = 1.0,
     splits: options.Splits = None,
     head_noun: Annotated[
         bool,
@@ -151,8 +153,10 @@ def vipbench(
             "unless that is another --endpoint's.",
         ),
     ] = None,
-    judge_model: Annotated[str | None, typer.Option(help="The model's name there.")] = None,
-    judge_runs: Annotated[int, typer.Option(min=1, max=100, help="Grades an answer.")] = 5,
+    judge_model: Annotated[str | None, typer.Option(help="The model's name at --judge.")] = None,
+    judge_runs: Annotated[
+        int, typer.Option(min=1, max=100, help="How many times each answer is graded.")
+    ] = 5,
     *,
     evaluation: Evaluation,
     models: Annotated[Models, Without(("detector",))],
@@ -184,13 +188,33 @@ def vipbench(
 
 
 for _name, _command, _purpose, _example in (
-    ("sugarcrepe", alignment, "Captions against hard negatives.", "sugar-crepe/data"),
-    ("whatsup", alignment, "Spatial relations. --limit counts sets of four.", "whatsup"),
+    (
+        "sugarcrepe",
+        alignment,
+        "How often a true caption scores above a false one with the same words.",
+        "sugar-crepe/data",
+    ),
+    (
+        "whatsup",
+        alignment,
+        "How often the right spatial relation scores best. --limit counts sets of four.",
+        "whatsup",
+    ),
     ("seetrue", alignment, "Whether generated images fit their texts.", "SeeTRUE.csv"),
-    ("refcoco", reranking, "RefCOCO, RefCOCO+ or RefCOCOg, on detected boxes.", "refcoco"),
+    (
+        "refcoco",
+        reranking,
+        "How often the right detected box is chosen in RefCOCO, RefCOCO+ or RefCOCOg.",
+        "refcoco",
+    ),
     ("flickr30k", reranking, "Phrase grounding on Flickr30K Entities.", "flickr --split test"),
     ("pope", pope, "Whether an object is there, with the yes-rate.", "coco_pope_random.json"),
-    ("vipbench", vipbench, "Questions about marked regions.", "ViP-Bench --method crg"),
+    (
+        "vipbench",
+        vipbench,
+        "Answer questions about marked regions, and have a judge grade them.",
+        "ViP-Bench --method crg",
+    ),
 ):
     app.command(_name, help=f"{_purpose}\n\nExample: deixis eval {_name} {_example}")(
         with_groups(_command)

@@ -19,13 +19,15 @@ def aspects(
     tagged: Annotated[
         bool, typer.Option("--tagged", help="DATASET is JSON Lines of text and aspects to learn.")
     ] = False,
-    epochs: Annotated[float, typer.Option(min=0.001)] = 1,
-    rate: Annotated[float, typer.Option(min=0)] = 5e-5,
+    epochs: Annotated[
+        float, typer.Option(min=0.001, help="How often to go through the texts.")
+    ] = 1,
+    rate: Annotated[float, typer.Option(min=0, help="The learning rate.")] = 5e-5,
     batch: Annotated[int, typer.Option(min=1, help="Texts in one pass of one process.")] = 32,
     *,
     common: shared.Training,
 ) -> None:
-    """Fit a classifier to your labels or to the keyword rules', for `deixis aspects --model`.
+    """Train a classifier that tells an expression's aspects, for `deixis aspects --model`.
 
     Example: deixis train aspects refcoco --out tagger
     """

@@ -27,12 +27,19 @@ def grounder(
         bool, typer.Option("--negatives", help="Teach the light one to answer that no box fits.")
     ] = False,
     epochs: Annotated[
-        float | None, typer.Option(min=0.001, help="[default: 3; light: 300 steps, or one epoch]")
+        float | None,
+        typer.Option(
+            min=0.001,
+            help="How often to go through the texts. [default: 3; light: 300 steps, or once]",
+        ),
     ] = None,
     rate: Annotated[
-        float | None, typer.Option(min=1e-12, help="[default: 2e-5; light: 0.05]")
+        float | None,
+        typer.Option(min=1e-12, help="The learning rate. [default: 2e-5; light: 0.05]"),
     ] = None,
-    batch: Annotated[int | None, typer.Option(min=1, help="[default: 4; light: 128]")] = None,
+    batch: Annotated[
+        int | None, typer.Option(min=1, help="The texts in one batch. [default: 4; light: 128]")
+    ] = None,
     splits: shared.Splits = None,
     images: options.Images = None,
     *,

@@ -27,8 +27,10 @@ def speaker(
             help="A BLIP, or a chat model to adapt with LoRA. [default: --vision and --text]"
         ),
     ] = None,
-    vision: Annotated[str, typer.Option(help="Without --model: a ViT.")] = VIT,
-    text: Annotated[str, typer.Option(help="Without --model: a BERT.")] = shared.BERT,
+    vision: Annotated[str, typer.Option(help="Without --model: the ViT to start from.")] = VIT,
+    text: Annotated[
+        str, typer.Option(help="Without --model: the BERT to start from.")
+    ] = shared.BERT,
     prompts: Annotated[
         Literal["annotated", "default", "all"],
         typer.Option(help="Prompts name each text's aspects, none, or all four."),
@@ -39,7 +41,8 @@ def speaker(
         typer.Option(min=0, max=1, help="Darken what is outside the box. [default: 0; LoRA: 0.8]"),
     ] = None,
     losses: Annotated[
-        str | None, typer.Option(help=f"BLIP's, in pre-training. [default: {','.join(LOSSES)}]")
+        str | None,
+        typer.Option(help=f"The losses of BLIP's first stage. [default: {','.join(LOSSES)}]"),
     ] = None,
     easy_negatives: Annotated[
         bool,
@@ -49,14 +52,21 @@ def speaker(
         ),
     ] = False,
     sizes: Annotated[
-        str | None, typer.Option(help="BLIP's two stages'. [default: 224,384]")
+        str | None, typer.Option(help="The pictures' side in BLIP's two stages. [default: 224,384]")
     ] = None,
-    epochs: Annotated[str | None, typer.Option(help="[default: 10,3 for BLIP, 2 for LoRA]")] = None,
+    epochs: Annotated[
+        str | None,
+        typer.Option(help="The epochs of each stage. [default: 10,3 for BLIP, 2 for LoRA]"),
+    ] = None,
     rate: Annotated[
-        str | None, typer.Option(help="[default: 1e-5,1e-6 for BLIP, 5e-4 for LoRA]")
+        str | None,
+        typer.Option(help="The learning rate of each stage. [default: 1e-5,1e-6; LoRA: 5e-4]"),
     ] = None,
     batch: Annotated[
-        int | None, typer.Option(min=1, help="[default: 16 texts for BLIP, 2 objects for LoRA]")
+        int | None,
+        typer.Option(
+            min=1, help="The size of a batch. [default: 16 texts for BLIP, 2 objects for LoRA]"
+        ),
     ] = None,
     splits: shared.Splits = None,
     images: options.Images = None,
