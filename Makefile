@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/deixis demo
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 # The tests that need no download, with every dependency at the lowest version that is allowed.
 floors:

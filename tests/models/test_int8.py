@@ -53,6 +53,8 @@ def test_only_the_default_methods_use_int8(tiny_model, examples, monkeypatch, dt
     photo.locate("a man", boxes, method="crg")
     photo.score("A man", boxes, method="crg")
     photo.ask("Who?", boxes, method="crg", max_tokens=1)
+    photo.score("A man", alpha=0)
+    photo.ask("Who?", alpha=0, max_tokens=1)
     assert loaded == [False]
     photo.score("A man", boxes, explain=False)
     assert loaded == [False] + [True] * (dtype is None)

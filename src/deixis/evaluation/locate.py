@@ -24,11 +24,10 @@ from deixis.results.listener import Located, Verdict
 
 _DEFAULT = "default"
 _KINDS = {
-    "the dual encoder": ("likeness", "context", "shows", "contrast", "facts"),
+    "the dual encoder": ("likeness", "context", "shows", "contrast"),
     "contrast": ("contrast",),
-    "facts": ("facts",),
     "color": ("pixels",),
-    "the model": (*evidence.FULL, "fits"),
+    "the model": ("wording", "yes", "fits"),
     "place": ("lean", "order"),
     "relation": ("relation",),
     "size": ("size",),

@@ -47,7 +47,7 @@ def ask(
         asking = served.asking(asking, bool(areas), blackout is not None)
     if auto := asking.method == "auto":
         asking = replace(asking, method="crop" if areas and blackout is None else "crg")
-        scorer = scorer.rough
+        scorer = scorer.rough if asking.alpha else scorer
     prompt, mentions = question, list[str]()
     phrases: tuple[Phrase, ...] = ()
     if not asking.alpha:

@@ -58,10 +58,11 @@ def plan(
     scoring = replace(scoring, by=scoring.basis)
     if auto:
         scoring = replace(scoring, method="crop" if len(areas) == 1 else "zoom")
-        scorer, proposals = scorer.rough, proposals.rough
     scoring = replace(scoring, alpha=scoring.strength)
     if not scoring.alpha:
         return Plan(scoring, PLAIN, (), None, scorer)
+    if auto:
+        scorer, proposals = scorer.rough, proposals.rough
     phrases = None
     if not areas and scoring.method != "everything":
         phrases = [grounding.ground(scorer, proposals, text, ranking) for text in texts]
