@@ -13,7 +13,7 @@ import random
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
@@ -61,15 +61,24 @@ class Thing(NamedTuple):
 WORDS = {*COLORS, *SHAPES, *ACTIONS, *ROWS, *COLUMNS}
 
 
-def scene(draw: random.Random) -> tuple[Image.Image, list[Thing]]:
-    """Three to five things. Each is another's twin but for one look, and neighbours overlap."""
-    image = Image.new("RGB", (3 * CELL, 3 * CELL), (draw.randrange(90, 130),) * 3)
+def near_twins(draw: random.Random) -> list[Thing]:
+    """Three to five things, each of which is another's twin but for one look."""
     first, *cells = draw.sample([(r, c) for r in ROWS for c in COLUMNS], draw.randint(3, 5))
     things = [Thing(*map(draw.choice, LOOKS.values()), *first)]
     for row, column in cells:
         twin, look = draw.choice(things), draw.choice([*LOOKS])
         other = draw.choice([own for own in LOOKS[look] if own != getattr(twin, look)])
         things.append(twin._replace(row=row, column=column, **{look: other}))
+    return things
+
+
+Chooser = Callable[[random.Random], list[Thing]]
+
+
+def scene(draw: random.Random, choose: Chooser = near_twins) -> tuple[Image.Image, list[Thing]]:
+    """Neighbours overlap."""
+    image = Image.new("RGB", (3 * CELL, 3 * CELL), (draw.randrange(90, 130),) * 3)
+    things = choose(draw)
     pen = ImageDraw.Draw(image)
     for thing in things:
         x, y = thing.box.cx + draw.randint(-3, 3), thing.box.cy + draw.randint(-3, 3)
@@ -103,15 +112,20 @@ def fitting(text: str, things: Sequence[Thing]) -> list[Thing]:
     return [thing for thing in things if said <= set(thing)]
 
 
-def write_dataset(folder: Path, count: int) -> None:
+def write_dataset(
+    folder: Path,
+    count: int,
+    choose: Chooser = near_twins,
+    texts: Callable[[Thing, Sequence[Thing]], list[str]] = expressions,
+) -> None:
     (folder / "images").mkdir(parents=True, exist_ok=True)
     images, notes, refs = [], [], []
     for number in range(count):
-        image, things = scene(random.Random(f"train {number}"))
+        image, things = scene(random.Random(f"train {number}"), choose)
         image.save(folder / "images" / f"{number}.png")
         images.append({"id": number, "file_name": f"{number}.png"})
         for thing in things:
-            refs += [{"annotation_id": len(notes), "text": t} for t in expressions(thing, things)]
+            refs += [{"annotation_id": len(notes), "text": t} for t in texts(thing, things)]
             box = [*thing.box[:2], CELL, CELL]
             notes.append({"id": len(notes), "image_id": number, "category_id": 1, "bbox": box})
     content = {"images": images, "annotations": notes, "categories": [{"id": 1, "name": "thing"}]}

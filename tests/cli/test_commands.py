@@ -121,9 +121,9 @@ def test_label_writes_a_line_for_every_object_and_encodes_each_view_once(
 ):
     encoded, encode = [], Engine.encode
 
-    def spy(engine, images, detail):
+    def spy(engine, images, *options):
         encoded.extend(image.tobytes() for image in images)
-        return encode(engine, images, detail)
+        return encode(engine, images, *options)
 
     monkeypatch.setattr(Engine, "encode", spy)
     result = label()

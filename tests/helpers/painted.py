@@ -74,5 +74,5 @@ def scene(*things, size=(900, 500), masks=False):
         outline = Outline.of_polygons([(x1, y1), (x2, y1), (x2, y2), (x1, y2)]) if masks else None
         regions.append(Region(number, Box(x1, y1, x2, y2), label, outline=outline))
     models = ModelSet(DEFAULT_MODEL, None, "./none", None, None)
-    models.engine = models.encoder = lambda *_: sighted
+    models.engine = models.encoder = lambda *_, **__: sighted
     return ImageScorer(image, models), regions

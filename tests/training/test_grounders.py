@@ -32,11 +32,21 @@ def tokenizer():
     return hf.BertTokenizer({names.get(i, f"[unused{i}]"): i for i in range(1030)})
 
 
+def unlike(draw):
+    """Two or three things, which differ in color, shape, action and place."""
+    cells = draw.sample([(r, c) for r in drawn.ROWS for c in drawn.COLUMNS], draw.randint(2, 3))
+    looks = (draw.sample(values, len(cells)) for values in drawn.LOOKS.values())
+    return [drawn.Thing(*own, *cell) for *own, cell in zip(*looks, cells, strict=True)]
+
+
+def expression(thing, aspect):
+    if aspect is Aspect.LOCATION:
+        return f"the one at the {thing.row} {thing.column}"
+    return f"the {getattr(thing, aspect)} one"
+
+
 def write_scenes(folder, count, aspects):
-    drawn.write_dataset(folder, count)
-    lines = (folder / "refs.jsonl").read_text().splitlines(True)
-    kept = [line for n, line in enumerate(lines) if list(Aspect)[n % 4] in aspects]
-    (folder / "refs.jsonl").write_text("".join(kept))
+    drawn.write_dataset(folder, count, unlike, lambda own, _: [expression(own, a) for a in aspects])
     return folder
 
 
@@ -144,7 +154,7 @@ def test_a_tiny_grounding_dino_learns_drawn_scenes(run, random_dino, tmp_path, m
     [summary] = run("train", "grounder", scenes, "--out", "dino", "--cpu", *options).json()
     found = {name: own["value"] for name, own in summary["metrics"].items()}
     assert found["right with its own box"] > 90 > 50 > found["the largest among its class"]
-    image, things = drawn.scene(random.Random("unseen"))
+    image, things = drawn.scene(random.Random("unseen"), unlike)
     image.save("unseen.png")
     text = f"the {things[0].color} one"
     [located] = run("locate", "unseen.png", text, "--grounder", "dino", "--json").json()
@@ -157,12 +167,10 @@ def test_the_light_grounder_learns_and_needs_only_its_folder(train, run, scenes,
     assert summary["metrics"]["right among its class"]["value"] > 95
     Path("light").rename("moved")
     assert "is a light grounder" in train("further", "--model", "moved").err
-    image, things = drawn.scene(random.Random("unseen"))
+    image, things = drawn.scene(random.Random("unseen"), unlike)
     photo, boxes = Deixis().look(image), [thing.box for thing in things]
     for aspect in (Aspect.COLOR, Aspect.LOCATION):
-        found = photo.locate_all(
-            [drawn.expression(t, aspect) for t in things], boxes, grounder="moved"
-        )
+        found = photo.locate_all([expression(t, aspect) for t in things], boxes, grounder="moved")
         assert [located.box for located in found] == boxes
 
     [table] = run("eval", "grounder", scenes, "--model", "moved", "--limit", 20, "--json").json()
@@ -186,12 +194,12 @@ def test_the_light_grounder_learns_to_answer_none_if_it_is_asked_to(run, encoder
     assert "has no negative" in run(*command, tmp_path / "none", "--negatives").err
     with (folder / "refs.jsonl").open("a") as file:
         for number in range(150):
-            things = drawn.scene(random.Random(f"train {number}"))[1]
-            text = drawn.expression(things[0]._replace(color=lacking(things)), Aspect.COLOR)
+            things = drawn.scene(random.Random(f"train {number}"), unlike)[1]
+            text = expression(things[0]._replace(color=lacking(things)), Aspect.COLOR)
             print(json.dumps({"annotation_id": [], "image_id": number, "text": text}), file=file)
-    image, things = drawn.scene(random.Random("unseen"))
+    image, things = drawn.scene(random.Random("unseen"), unlike)
     asked = things[0], things[0]._replace(color=lacking(things))
-    texts, boxes = [drawn.expression(own, Aspect.COLOR) for own in asked], [t.box for t in things]
+    texts, boxes = [expression(own, Aspect.COLOR) for own in asked], [t.box for t in things]
     for more, counts in (((), [1, 1]), (("--negatives",), [1, 0])):
         out = tmp_path / f"{counts}"
         assert run(*command, out, *more).status == 0

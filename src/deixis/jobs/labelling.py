@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from deixis.core.aspects import Aspect
 from deixis.core.files import Json
 from deixis.core.regions import Noun, Region, with_nouns_of
 from deixis.core.speaker_options import SpeakerOptions
@@ -69,6 +70,8 @@ class Labelling:
         }
 
     def _said(self, opened: OpenScene, models: ModelSet) -> Json:
+        if self.options.by != (Aspect.LOCATION,):
+            models.engine(rough=True)  # If it cannot be loaded, the run stops before any result.
         proposals = Proposals(opened.image, models)
         regions: Sequence[Region] = opened.regions
         if self.bare:
