@@ -7,6 +7,7 @@ SUMMARY is what `deixis eval describe REFCOCO --json` prints, for the training-f
 
 import argparse
 import json
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -39,9 +40,11 @@ def main() -> None:
     untrained, trained = Engine.load(base), Engine.load(str(given.checkpoint))
     style, plain = read_style(str(given.checkpoint)) or RedBox(), RedBox()
     said = defaultdict[str, list[str]](list)
+    centres = []
     for item in items:
         opened = item.scene.open()
         region, canvas = opened.regions[item.index(opened.regions)], style.canvas(opened.image)
+        centres.append(region.box.cx / opened.size[0])
         said["class name and side"].append(plainly(region, opened.size))
         turn = Turn(style.prompt((), plainly(region, opened.size)))
         [view] = untrained.encode([plain.mark(canvas, region.box, opened.size)])
@@ -65,6 +68,12 @@ def main() -> None:
     for name, score in scores.items():
         gap = sample.estimate(difference(score, scores["trained"]))
         print(f"{name}: {sample.estimate(score)}; against trained {gap}")
+    named = [
+        (side == "left") != (centre < 1 / 2)
+        for text, centre in zip(said["trained"], centres, strict=True)
+        for side in re.findall(r"\b(left|right)\b", text.lower())[:1]
+    ]
+    print(f"{len(named)} trained texts name a side, and {sum(named)} the picture's other half")
 
 
 if __name__ == "__main__":

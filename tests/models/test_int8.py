@@ -2,7 +2,9 @@
 
 import copy
 
+import numpy as np
 import pytest
+import reference
 import tiny
 import torch
 from samples import TURNS, noise
@@ -10,7 +12,7 @@ from torch import nn
 
 from deixis import Deixis
 from deixis.models import hardware
-from deixis.models.local import int8, small_views
+from deixis.models.local import int8, packing, small_views
 from deixis.models.local.engine import Engine
 
 
@@ -27,6 +29,19 @@ def test_a_huge_channel_does_not_drown_the_others(rows):
     assert (rough(inputs) - exact(inputs)).norm() < 0.08 * exact(inputs).norm()
     assert torch.equal(rough(inputs)[1:, :1], rough(inputs[1:, :1].clone()))
     assert torch.equal(rough(torch.zeros(1, 128))[0], exact[0].bias)
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_every_family_stays_close_in_int8(family, has_bfloat16, monkeypatch):
+    monkeypatch.setattr(packing, "is_a_cpu_with_int8", lambda device: True)
+    monkeypatch.setattr(packing, "is_a_cpu_with_bfloat16", lambda device: has_bfloat16)
+    (model, processor), image = tiny.build(family), noise(32, 32)
+    exact = np.concatenate([reference.score(model, processor, turn, image) for turn in TURNS])
+    engine = Engine(rough := packing.mixed(copy.deepcopy(model), rough=True), processor)
+    assert any(isinstance(own, int8.Int8Linear) for own in rough.modules())
+    [got] = engine.score(engine.encode([image]), TURNS)
+    assert np.abs(np.concatenate(got) - exact).mean() < 0.15 * exact.std()
 
 
 def test_a_small_view_has_fewer_patches_and_as_many_tokens():

@@ -334,9 +334,8 @@ class Photo:
         pair = variants.PLAIN
         if result.settings.alpha:
             pair = variants.pair(result.settings.method, result.regions, self._proposals)
-        elif (
-            result.regions and result.settings.method != "auto"
-        ):  # A served model was shown them, and could not be guided.
+        elif result.regions and result.settings.method != "auto":
+            # A served model was shown them, and could not be guided.
             shown = variants.pair(result.settings.method, result.regions, self._proposals).shown
             pair = variants.ViewPair(shown)
         return {

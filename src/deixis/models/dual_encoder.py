@@ -19,13 +19,14 @@ from deixis.models.hardware import pick_device, tell_placement
 from deixis.models.loading import loading, pretrained, weights
 from deixis.models.local.batches import joined
 from deixis.models.local.call_queue import CallQueue
+from deixis.models.local.int8 import Int8Linear
 from deixis.models.local.packing import narrow_products
 
 Vectors = NDArray[np.float32]
 """Rows of length one."""
 
 _KEPT_TEXTS = 20_000
-_GPU_BATCH = 64
+_GPU_BATCH, _INT8_BATCH = 64, 4
 _SIGLIP2_WORDS = 256_000
 
 
@@ -48,6 +49,9 @@ class DualEncoder:
         self._max_length: int = model.config.text_config.max_position_embeddings
         # Alone in its batch, a text gets the same vector whatever a run has read before it.
         self._batch = 1 if model.device.type == "cpu" else _GPU_BATCH
+        # Sums of integers are exact, so that in int8 it does in any batch.
+        in_int8 = any(isinstance(own, Int8Linear) for own in model.modules())
+        self._text_batch = _INT8_BATCH if in_int8 else self._batch
         self._texts: LRUCache[str, Vectors] = LRUCache(_KEPT_TEXTS)
         self._queue = CallQueue()
 
@@ -66,7 +70,7 @@ class DualEncoder:
     def pictures(self, images: Sequence[Image.Image]) -> Vectors:
         processor = self._processor.image_processor
         pixels = [processor(images=[image], return_tensors="pt") for image in images]
-        tower = partial(self._vectors, self._model.get_image_features)
+        tower = partial(self._vectors, self._model.get_image_features, self._batch)
         return np.array(self._queue.together("pictures", pixels, tower))
 
     def texts(self, texts: Sequence[str]) -> Vectors:
@@ -79,7 +83,8 @@ class DualEncoder:
         # SigLIP pools at the last slot, so it needs the padding that it was trained with.
         options = {"padding": "max_length", "truncation": True, "max_length": self._max_length}
         words = [self._processor.tokenizer([t], return_tensors="pt", **options) for t in new]
-        found.update(zip(new, self._vectors(self._model.get_text_features, words), strict=True))
+        vectors = self._vectors(self._model.get_text_features, self._text_batch, words)
+        found.update(zip(new, vectors, strict=True))
         self._texts.update({text: found[text] for text in new})
         return [found[text] for text in texts]
 
@@ -95,11 +100,11 @@ class DualEncoder:
         return cosines
 
     @torch.inference_mode()
-    def _vectors(self, tower: Any, inputs: Sequence[Any]) -> list[Vectors]:
+    def _vectors(self, tower: Any, batch: int, inputs: Sequence[Any]) -> list[Vectors]:
         found: list[Vectors] = []
-        for start in range(0, len(inputs), self._batch):
+        for start in range(0, len(inputs), batch):
             stop_if_abandoned()
-            pooled = tower(**joined(inputs[start : start + self._batch], self._model.device))
+            pooled = tower(**joined(inputs[start : start + batch], self._model.device))
             pooled = pooled.pooler_output
             # FLAVA projects every token, and was trained to compare the first.
             pooled = pooled[:, 0] if pooled.ndim == 3 else pooled

@@ -120,7 +120,7 @@ def narrow_products(model: Any, rough: bool = True) -> str:
         name = "int8"
     if is_a_cpu_with_bfloat16(model.device) or not rough:
         for path, layer in list(model.named_modules()):
-            if type(layer) is nn.Linear:
+            if type(layer) is nn.Linear and (rough or layer.weight.dtype == torch.bfloat16):
                 model.set_submodule(path, Bfloat16Linear(layer))
         siglip.narrow(model)
         name = name.replace("float32", "bfloat16")
