@@ -15,10 +15,27 @@ from deixis.models import hardware
 from deixis.models.local import int8, packing, small_views
 from deixis.models.local.engine import Engine
 
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(params=[False, True] if hardware.is_a_cpu_with_int8(CPU) else [True])
+def each_kernel(request, monkeypatch):
+    monkeypatch.setattr(int8, "has_vnni", lambda: request.param)
+
+
+@torch.no_grad()
+def test_the_largest_products_do_not_overflow(each_kernel):
+    """After the turn, every weight and every input is as large as it can be."""
+    exact, same = nn.Sequential(nn.Linear(64, 8, bias=False)), int8._hadamard().float().sum(1)
+    exact[0].weight[:] = same.repeat(2)
+    int8.quantise(rough := copy.deepcopy(exact))
+    inputs = same.repeat(5, 2)
+    torch.testing.assert_close(rough(inputs), exact(inputs), rtol=0.02, atol=0)
+
 
 @pytest.mark.parametrize("rows", [1, 7, 600])
 @torch.no_grad()
-def test_a_huge_channel_does_not_drown_the_others(rows):
+def test_a_huge_channel_does_not_drown_the_others(rows, each_kernel):
     torch.manual_seed(0)
     exact, inputs = nn.Sequential(nn.Linear(128, 48)), torch.randn(2, rows, 128)
     inputs[..., 5] *= 60

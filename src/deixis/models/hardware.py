@@ -122,8 +122,12 @@ def is_a_cpu_with_bfloat16(device: torch.device) -> bool:
 
 
 def is_a_cpu_with_int8(device: torch.device) -> bool:
-    """Without VNNI, torch multiplies integers in a plain loop."""
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+    has_avx2 = bool(torch.cpu.get_capabilities().get("avx2"))
+    return device.type == "cpu" and has_avx2 and torch.backends.mkldnn.is_available()
+
+
+def has_vnni() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Linear layers in 8-bit integers, which a CPU with VNNI multiplies twice as fast as bfloat16.
+"""Linear layers in 8-bit integers, which x86 processors multiply twice as fast as their floats.
 
 Each token and each output has its own scale. A few channels are far larger than the rest and would
 take up that whole scale, so inputs and weights are first turned by one Hadamard matrix, which
@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from deixis.models.allocator import release
-from deixis.models.hardware import pick_dtype
+from deixis.models.hardware import has_vnni, pick_dtype
 
 _BLOCK = 32
 # With more rows than this at once, oneDNN picks a slower kernel.
@@ -32,11 +32,52 @@ def _hadamard() -> torch.Tensor:
     return (signs * matrix).to(pick_dtype(torch.device("cpu")))
 
 
-def _quantised(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def _quantised(rows: torch.Tensor, paired: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+    """If they are `paired`, the sum of each two neighbours fits into eight bits too."""
     turn = _hadamard()
     turned = (rows.to(turn.dtype).reshape(-1, _BLOCK) @ turn).view(-1, rows.shape[-1]).float()
-    scales = torch.maximum(turned.amax(1, True), turned.amin(1, True).neg_()).add_(1e-20).div_(127)
+    held = torch.cat([turned, turned[:, ::2] + turned[:, 1::2]], 1) if paired else turned
+    scales = torch.maximum(held.amax(1, True), held.amin(1, True).neg_()).add_(1e-20).div_(127)
     return turned.div_(scales).round_().to(torch.int8), scales
+
+
+def _weights(layer: nn.Linear, paired: bool) -> tuple[torch.Tensor, torch.Tensor]:
+    parts = layer.weight.detach().split(_CACHED // layer.in_features or 1)
+    weight, scales = zip(*(_quantised(part, paired) for part in parts), strict=True)
+    return torch.cat(weight), torch.cat(scales)[:, 0] / _BLOCK
+
+
+class _WithVnni:
+    def __init__(self, layer: nn.Linear) -> None:
+        self._weight, self._scales = _weights(layer, paired=False)
+
+    def __call__(self, rows: torch.Tensor) -> torch.Tensor:
+        sums = torch.empty(len(rows), len(self._scales), dtype=torch.int32)
+        for start in range(0, len(rows), _ROWS):
+            some = slice(start, start + _ROWS)
+            torch._int_mm(rows[some], self._weight.T, out=sums[some])
+        return sums.float().mul_(self._scales)
+
+
+class _WithAvx2:
+    """AVX2 takes unsigned inputs, and adds each two products in 16 bits, which must not overflow.
+
+    `_int_mm` would be a plain loop here.
+    """
+
+    def __init__(self, layer: nn.Linear) -> None:
+        weight, self._scales = _weights(layer, paired=True)
+        self._weight = torch.ops.onednn.qlinear_prepack(weight, None)
+        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+        # It takes back the 128 that makes the inputs unsigned, faster than a zero point does.
+        self._shift = weight.sum(1, dtype=torch.int32) * -128 * self._scales
+
+    def __call__(self, rows: torch.Tensor) -> torch.Tensor:
+        inputs = rows.view(torch.uint8) ^ 128, 1.0, 0
+        layer = self._weight, self._scales, self._zeros, self._shift
+        as_floats: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""
+        outputs: torch.Tensor = torch.ops.onednn.qlinear_pointwise(*inputs, *layer, *as_floats)
+        return outputs
 
 
 class _Inputs:
@@ -54,9 +95,7 @@ class _Inputs:
 class Int8Linear(nn.Module):
     def __init__(self, layer: nn.Linear, inputs: _Inputs) -> None:
         super().__init__()
-        parts = map(_quantised, layer.weight.detach().split(_CACHED // layer.in_features or 1))
-        weight, scales = map(torch.cat, zip(*parts, strict=True))
-        self._weight, self._scales = weight.T, scales[:, 0] / _BLOCK
+        self._product = _WithVnni(layer) if has_vnni() else _WithAvx2(layer)
         self._inputs, self._dtype = inputs, torch.float32
         self.bias = layer.bias
         self.weight = torch.empty(0)  # Some models ask a layer for its precision or its device.
@@ -67,11 +106,7 @@ class Int8Linear(nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows, scales = self._inputs.quantised(inputs)
-        sums = torch.empty(len(rows), len(self._scales), dtype=torch.int32)
-        for start in range(0, len(rows), _ROWS):
-            some = slice(start, start + _ROWS)
-            torch._int_mm(rows[some], self._weight, out=sums[some])
-        outputs = sums.float().mul_(scales).mul_(self._scales)
+        outputs = self._product(rows).mul_(scales)
         outputs = outputs if self.bias is None else outputs.add_(self.bias)
         return outputs.to(self._dtype).view(*inputs.shape[:-1], -1)
 

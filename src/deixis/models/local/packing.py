@@ -124,6 +124,8 @@ def narrow_products(model: Any, rough: bool = True) -> str:
                 model.set_submodule(path, Bfloat16Linear(layer))
         siglip.narrow(model)
         name = name.replace("float32", "bfloat16")
+    if name != "float32":
+        siglip.use_plain_gelu(model)
     return name
 
 

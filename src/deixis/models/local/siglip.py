@@ -1,7 +1,7 @@
-"""SigLIP's layers on a CPU with bfloat16. SmolVLM's and Gemma's towers are made of them too.
+"""SigLIP's layers in a CPU's narrow precisions. SmolVLM's and Gemma's towers are made of them too.
 
-Between a norm and the residual stream, everything stays in bfloat16. That halves the traffic to
-memory, and moves a yes-or-no answer by less than a tenth of a nat.
+With bfloat16, everything between a norm and the residual stream stays in it. That halves the
+traffic to memory, and moves a yes-or-no answer by less than a tenth of a nat.
 """
 
 from typing import Any
@@ -21,14 +21,22 @@ def narrow(model: Any) -> None:
     """For a model whose linear layers are `Bfloat16Linear` or `Int8Linear`."""
     AttentionInterface.register(_ATTENTION, _by_head)
     AttentionMaskInterface.register(_ATTENTION, sdpa_mask)
-    for layer in model.modules():
-        if type(layer).__name__ in _LAYERS:
-            attention, mlp = layer.self_attn, layer.mlp
-            for inner in (attention.q_proj, attention.k_proj, attention.v_proj, mlp.fc1):
-                inner.stay_narrow()
-            if mlp.config.hidden_act == "gelu_pytorch_tanh":
-                mlp.activation_fn = nn.GELU()  # It differs by less than bfloat16 rounds.
-            attention.config._attn_implementation = _ATTENTION
+    for layer in _layers(model):
+        attention = layer.self_attn
+        for inner in (attention.q_proj, attention.k_proj, attention.v_proj, layer.mlp.fc1):
+            inner.stay_narrow()
+        attention.config._attn_implementation = _ATTENTION
+
+
+def use_plain_gelu(model: Any) -> None:
+    """It is four times as fast as the tanh form, and differs by less than bfloat16 rounds."""
+    for layer in _layers(model):
+        if layer.mlp.config.hidden_act == "gelu_pytorch_tanh":
+            layer.mlp.activation_fn = nn.GELU()
+
+
+def _layers(model: Any) -> list[Any]:
+    return [layer for layer in model.modules() if type(layer).__name__ in _LAYERS]
 
 
 def _by_head(
