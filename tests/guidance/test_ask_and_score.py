@@ -16,6 +16,7 @@ IMAGE = Image.fromarray(np.random.default_rng(0).integers(1, 256, (8, 8, 3), np.
     (64, 64), Image.Resampling.NEAREST
 )
 A, B, C = Box(0, 0, 24, 24), Box(40, 32, 64, 64), Box(0, 40, 20, 64)
+NEAR = Box(16, 16, 36, 36)
 QUESTION = "What color is the shirt?"
 CAPTION = Turn(CAPTION_PROMPT, text="A dog on the left.")
 
@@ -77,13 +78,19 @@ def test_methods_with_masks_ask_the_segmenter_only_for_boxes(parts, photo, metho
     assert given.scores != segmented.scores
 
 
-def test_the_default_score_joins_two_views_and_the_odds_of_yes(parts, photo):
+@pytest.mark.parametrize(
+    ("boxes", "shown"), [([A, NEAR], [IMAGE, views.crop(IMAGE, A, NEAR)]), ([A, B], [IMAGE])]
+)
+def test_the_default_score_joins_its_views_and_the_odds_of_yes(parts, photo, boxes, shown):
+    """Regions that span most of the picture get no crop."""
     asked = 'Does this image show "a dog on the left"? Answer yes or no.'
     yes, no = (sum(reference.score(*parts, Turn(asked, text=w), IMAGE)) for w in ("Yes", "No"))
-    scores = photo.score([CAPTION.text, "a dog  on the left"], [A, B])
-    pictures = IMAGE, views.crop(IMAGE, A, B), without(A, B)
-    whole, near, masked = (np.mean(reference.score(*parts, CAPTION, p)) for p in pictures)
-    expected = 1.2 * (whole + near) / 2 - 0.2 * masked + (yes - no) / 8
+    scores = photo.score([CAPTION.text, "a dog  on the left"], boxes)
+    *seen, masked = (
+        np.mean(reference.score(*parts, CAPTION, p)) for p in [*shown, without(*boxes)]
+    )
+    assert [*photo.views(scores).values()] == [*shown, without(*boxes)]
+    expected = 1.2 * np.mean(seen) - 0.2 * masked + (yes - no) / 8
     assert scores.scores == pytest.approx([expected] * 2, abs=2e-4)
     assert (
         scores.to_dict().items()

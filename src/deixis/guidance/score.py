@@ -14,7 +14,7 @@ from deixis.guidance import by_facts, likelihood, served, variants
 from deixis.guidance.likelihood import ForcedAnswer
 from deixis.guidance.variants import PLAIN, ViewPair
 from deixis.imaging import views
-from deixis.imaging.masks import Area, box_of
+from deixis.imaging.masks import Area, box_of, enclosing
 from deixis.language.phrases import NounPhrase, noun_phrases
 from deixis.listener import grounding
 from deixis.results.guidance import Fit, Phrase, Scores
@@ -67,11 +67,20 @@ def plan(
     if not areas and scoring.method != "everything":
         phrases = [grounding.ground(scorer, proposals, text, ranking) for text in texts]
         areas = sorted(grounding.regions_of(phrase for own in phrases for phrase in own))
+    whole = scorer.image.width * scorer.image.height
+    if auto and scoring.method == "zoom" and areas and enclosing(areas).area > whole / 2:
+        scoring = replace(scoring, method="crg")  # The crop would show the same once more.
     pair = variants.pair(scoring.method, areas, proposals)
-    if auto and len(pair.shown) > 1:  # Beside the whole image, a small view of the crop will do.
-        side = scorer.models.profile().crop_side
-        pair = pair._replace(shown=(WHOLE, pair.shown[1]._replace(side=side)))
+    if auto:
+        pair = _with_small_views(pair, scorer.models.profile().crop_side)
     return Plan(scoring, pair, tuple(areas), phrases, scorer)
+
+
+def _with_small_views(pair: ViewPair, side: int | None) -> ViewPair:
+    """Beside one view in full, small ones will do."""
+    beside = (view._replace(side=side) for view in pair.shown[1:])
+    against = (view._replace(side=side) for view in pair.against)
+    return ViewPair((pair.shown[0], *beside), tuple(against))
 
 
 def score(
@@ -97,7 +106,9 @@ def score(
     elif phrases is None:
         phrases = _resting(scorer, texts, areas)
     elif method == "auto":  # The other methods ranked the candidates to find their regions.
-        phrases = [grounding.ground(scorer, proposals.rough, t, Ranking()) for t in texts]
+        phrases = [
+            grounding.ground(scorer, proposals.rough, t, Ranking(), quick=True) for t in texts
+        ]
 
     def fit(text: str, tokens: ForcedAnswer, own: tuple[Phrase, ...], note: str | None) -> Fit:
         if scoring.basis != "yes" and pair.against:

@@ -94,6 +94,11 @@ def gather(
     return found
 
 
+def at_a_glance(table: FactTable, text: str, find: Finder) -> Floats:
+    """Each region's chance by the quick evidence alone."""
+    return _quick(table, Query(text), find)[0].chances(table.profile.listener)
+
+
 def class_of(table: FactTable) -> str:
     """What the candidates are called, if their labels agree."""
     names = {nouns.spoken(region.name) for region in table.regions}

@@ -7,9 +7,10 @@ from deixis.core.options import Ranking, Variant
 from deixis.core.regions import Region
 from deixis.facts.proposals import Proposals
 from deixis.facts.scorer import ImageScorer
+from deixis.facts.table import FactTable
 from deixis.language import nouns
 from deixis.language.phrases import NounPhrase, noun_phrases
-from deixis.listener import landmarks, locate
+from deixis.listener import evidence, landmarks, locate
 from deixis.results.guidance import Phrase
 from deixis.results.listener import Verdict
 
@@ -29,10 +30,12 @@ def ground(
     text: str,
     ranking: Ranking | None,
     given: Sequence[Region] | None = None,
+    quick: bool = False,
 ) -> tuple[Phrase, ...]:
     """Each phrase with as many of its candidates as it speaks of, or with no `ranking` all of them.
 
-    The candidates are those `given`, or else the detector's.
+    The candidates are those `given`, or else the detector's. If it is to be `quick`, the model is
+    not asked which one of a class is meant.
     """
     found, taken = [], set[Box]()
     for phrase in noun_phrases(text):
@@ -48,7 +51,11 @@ def ground(
                 largest = sorted(regions, key=lambda region: -region.box.area)
                 regions = largest[: max(MAX_CANDIDATES, phrase.count or 0)]
             find = landmarks.among(given or (), proposals.landmarks)
-            regions = _best(scorer, phrase, regions, ranking, find, may_be_absent=not named)
+            if quick and named and phrase.count == 1:
+                chances = evidence.at_a_glance(FactTable(scorer, regions), _words(phrase), find)
+                regions = [regions[int(chances.argmax())]]
+            else:
+                regions = _best(scorer, phrase, regions, ranking, find, may_be_absent=not named)
         boxes = tuple(region.box for region in regions)
         taken.update(boxes if phrase.count else ())
         found.append(Phrase(phrase.text, phrase.span, boxes, phrase.details, named is not None))
@@ -60,6 +67,10 @@ def regions_of(phrases: Iterable[Phrase]) -> tuple[Box, ...]:
     return tuple(dict.fromkeys(box for phrase in phrases for box in phrase.boxes))
 
 
+def _words(phrase: NounPhrase) -> str:
+    return phrase.text[0].lower() + phrase.text[1:] + phrase.details
+
+
 def _best(
     scorer: ImageScorer,
     phrase: NounPhrase,
@@ -68,8 +79,7 @@ def _best(
     find: landmarks.Finder,
     may_be_absent: bool,
 ) -> list[Region]:
-    words = phrase.text[0].lower() + phrase.text[1:] + phrase.details
-    located = locate.locate(scorer, words, regions, ranking, find)
+    located = locate.locate(scorer, _words(phrase), regions, ranking, find)
     if may_be_absent and located.verdict is Verdict.ABSENT:
         return []
     if len(located.indices) > 1:

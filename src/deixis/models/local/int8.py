@@ -32,12 +32,18 @@ def _hadamard() -> torch.Tensor:
     return (signs * matrix).to(pick_dtype(torch.device("cpu")))
 
 
+def _largest(rows: torch.Tensor) -> torch.Tensor:
+    return torch.maximum(rows.amax(1, True), rows.amin(1, True).neg_())
+
+
 def _quantised(rows: torch.Tensor, paired: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
     """If they are `paired`, the sum of each two neighbours fits into eight bits too."""
     turn = _hadamard()
     turned = (rows.to(turn.dtype).reshape(-1, _BLOCK) @ turn).view(-1, rows.shape[-1]).float()
-    held = torch.cat([turned, turned[:, ::2] + turned[:, 1::2]], 1) if paired else turned
-    scales = torch.maximum(held.amax(1, True), held.amin(1, True).neg_()).add_(1e-20).div_(127)
+    largest = _largest(turned)
+    if paired:
+        largest = largest.maximum(_largest(turned[:, ::2] + turned[:, 1::2]))
+    scales = largest.add_(1e-20).div_(127)
     return turned.div_(scales).round_().to(torch.int8), scales
 
 
@@ -70,7 +76,8 @@ class _WithAvx2:
         self._weight = torch.ops.onednn.qlinear_prepack(weight, None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
         # It takes back the 128 that makes the inputs unsigned, faster than a zero point does.
-        self._shift = weight.sum(1, dtype=torch.int32) * -128 * self._scales
+        self._shift = torch.zeros(len(weight))
+        self._shift -= self(torch.zeros_like(weight[:1]))[0]
 
     def __call__(self, rows: torch.Tensor) -> torch.Tensor:
         inputs = rows.view(torch.uint8) ^ 128, 1.0, 0
