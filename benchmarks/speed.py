@@ -50,14 +50,14 @@ def deixis(name: str) -> Deixis:
 
 
 def our_tower(name: str, image: Image.Image) -> float:
-    engine = deixis(name).engine()
+    engine = deixis(name)._models.engine()
     head, started = engine._chat.head(image), time.perf_counter()
     engine._run(engine._backbone.encode, [head], False)[0].features.pooler_output[0].cpu()
     return time.perf_counter() - started
 
 
 def our_token(name: str, image: Image.Image, prompt: str, count: int) -> float:
-    engine, clock = deixis(name).engine(), stock.Clock()
+    engine, clock = deixis(name)._models.engine(), stock.Clock()
     half = Box(0, 0, image.width / 2, image.height)
     guided = Contrast(*engine.encode([image, views.blackout(image, half)]))
     engine.answer(guided, Turn(prompt), Decoding(count, cutoff=0.1), clock.put)

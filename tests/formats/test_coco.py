@@ -98,6 +98,11 @@ def test_a_missing_image_is_not_replaced_from_another_split(tmp_path):
         ({"bbox": [5, 5, 0, 9]}, "0 wide"),
         ({"bbox": [0.1, 0.1, 0.5, 0.5]}, "fractions"),
         ({"bbox": [200, 5, 9, 9]}, "outside"),
+        ({"bbox": [1, 1, 5, "x"]}, "'bbox' holds [1, 1, 5, 'x']"),
+        ({"rotation": math.inf}, "finite"),
+        ({"attributes": {"rotation": "steep"}}, "'steep' is not a number"),
+        ({"iscrowd": "perhaps"}, "'iscrowd' holds 'perhaps'"),
+        ({"category_id": None}, "'category_id' holds None"),
         ({"category_id": 5}, "no category has id 5"),
         ({"image_id": 5}, "no image has id 5"),
     ],
@@ -111,6 +116,23 @@ def test_a_bad_annotation_is_named_and_the_rest_goes_on(tmp_path, change, cause)
     assert "annotation 8: " in problem
     assert cause in problem
     assert opened.regions == EXPECTED
+
+
+@pytest.mark.parametrize(("record", "cause"), [(7, "not a JSON object"), ({}, "is missing")])
+def test_what_is_no_annotation_spoils_nothing_else(tmp_path, record, cause):
+    content = clean()
+    content["annotations"].append(record)
+    [problem] = read_scenes(path := write(tmp_path, content)).problems
+    assert cause in problem
+    assert regions(path) == EXPECTED
+
+
+def test_what_python_writes_beyond_json_is_read(tmp_path):
+    content, name = clean(), 'NaN "Infinity" \U0001f375 \\udce9'
+    content["categories"][1]["name"], content["info"] = name, "caf\udce9"
+    content["annotations"][0] |= {"area": math.nan, "iscrowd": "0", "score": -math.inf}
+    found = regions(write(tmp_path, content))
+    assert [(r.box, r.label, r.crowd) for r in found] == [(r.box, name, False) for r in EXPECTED]
 
 
 @pytest.mark.parametrize("overflows", [True, False])

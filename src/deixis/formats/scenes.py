@@ -113,7 +113,7 @@ class Scene:
                 outline = replace(outline, scale=scale, orientation=turn)
             try:
                 box = turn_upright(box, upright, turn).clipped(upright)
-                same = box == region.box and outline is region.outline
+                same = box is region.box and outline is region.outline
                 regions.append(region if same else replace(region, box=box, outline=outline))
             except InputError as error:
                 problems.append(f"annotation {region.id}: {error}")

@@ -3,7 +3,6 @@
 import json
 import re
 import reprlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -32,11 +31,9 @@ Id = Annotated[
 FourNumbers = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
 
-def parse_json(
-    content: bytes | str, what: str, hook: Callable[[dict[str, Any]], Any] | None = None
-) -> Any:
+def parse_json(content: bytes | str, what: str) -> Any:
     try:
-        return json.loads(content, object_hook=hook)
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{what} is not valid UTF-8 JSON ({first_line(error):.160}); correct or export it again"
@@ -54,8 +51,8 @@ def explain(error: ValidationError) -> str:
     return f"{name!r} holds {reprlib.repr(fault['input']):.60} ({fault['msg'].lower()})"
 
 
-def read_json(path: Path, hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
-    return parse_json(read_bytes(path), str(path), hook)
+def read_json(path: Path) -> Any:
+    return parse_json(read_bytes(path), str(path))
 
 
 def read_text(path: Path) -> str:

@@ -3,24 +3,25 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import msgspec
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from deixis.core.boxes import Box
 from deixis.core.errors import InputError
 from deixis.core.outlines import Outline
 from deixis.core.regions import ObjectId
-from deixis.formats.files.fields import Id, checked, parse_json, read_bytes, read_json, whole_number
+from deixis.formats.files import raw_json
+from deixis.formats.files.fields import Id, checked, parse_json, truth, whole_number
 from deixis.formats.reading.drafts import Draft, class_named, marks_a_crowd
 from deixis.formats.reading.fit import wrong_convention
 from deixis.formats.reading.reader import Listing, Reader, has_keys
-from deixis.formats.reading.shapes import BoxFormat, MisfitError, declared, turned
+from deixis.formats.reading.shapes import BoxFormat, MisfitError, declared, numbers_in, turned
 from deixis.formats.scenes import Format
 
-# Polygons are three quarters of COCO's bytes, and are cut out before they can become numbers.
-_POLYGONS = re.compile(rb'"segmentation"\s*:\s*(\[[-0-9.,\s\[\]]*\])(?=\s*(?:,\s*"|\}))')
 _LISTS = re.compile(r'"(images|annotations|categories)"\s*:\s*\[')
 _SAMPLE = 5000
 
@@ -41,19 +42,35 @@ class _Image(BaseModel):
     """LVIS lists the classes that have objects without a box."""
 
 
-class _Annotation(BaseModel):
-    id: Id | None = None
-    image_id: Id
-    category_id: Id
-    bbox: list[FiniteFloat] | None = None
+class _Annotation(msgspec.Struct, gc=False):
+    """There may be millions, which msgspec reads four times as fast as pydantic."""
+
+    image_id: ObjectId
+    category_id: ObjectId
+    id: ObjectId | None = None
+    bbox: list[float] | None = None
     area: float | None = None
-    iscrowd: bool | None = None
-    ignore: bool | None = None
-    rotation: FiniteFloat | None = None
-    angle: FiniteFloat | None = None
-    segmentation: Any = None
+    iscrowd: Any = None
+    ignore: Any = None
+    rotation: float | None = None
+    angle: float | None = None
+    attributes: Any = None
+    segmentation: msgspec.Raw = msgspec.Raw(b"null")
+    """Polygons are three quarters of COCO's bytes, and never become numbers here."""
+
+    def __post_init__(self) -> None:
+        if str in (type(self.id), type(self.image_id), type(self.category_id)):
+            ids = map(whole_number, (self.id, self.image_id, self.category_id))
+            self.id, self.image_id, self.category_id = ids
+
+    def outline(self) -> Outline | None:
+        text = bytes(self.segmentation)
+        if text.startswith(b"["):
+            return Outline(text)
+        return None if text == b"null" else Outline.of(parse_json(text, "its mask"))
 
 
+_DECODER = msgspec.json.Decoder(_Annotation, strict=False)
 Record = TypeVar("Record", _Category, _Image)
 
 
@@ -77,16 +94,17 @@ def read(listing: Listing) -> None:
     step, signs, ignored = len(content["annotations"]) // _SAMPLE + 1, list[bool](), False
     for number, raw in enumerate(_consumed(content["annotations"]), 1):
         try:
-            note = checked(_Annotation, raw)
+            note = _annotation(raw)
             if note.image_id not in drafts:
                 raise InputError(f"no image has id {note.image_id!r}; add the image")
             if labels and note.category_id not in labels:
                 raise InputError(f"no category has id {note.category_id!r}; add it to 'categories'")
             name, crowd = number if note.id is None else note.id, note.iscrowd or note.ignore
-            box, label = _box(note, listing), labels.get(note.category_id)
-            drafts[note.image_id].add(name, box, label, bool(crowd), note.segmentation)
+            outline, label = note.outline(), labels.get(note.category_id)
+            box = _box(note, outline, listing)
+            drafts[note.image_id].add(name, box, label, bool(crowd), outline)
         except InputError as error:
-            _skip(raw if isinstance(raw, dict) else {}, number, error, drafts, labels, listing)
+            _skip(_fields(raw), number, error, drafts, labels, listing)
             continue
         ignored |= bool(note.ignore)
         if number % step == 0:
@@ -101,37 +119,51 @@ def read(listing: Listing) -> None:
 
 
 def _content(listing: Listing) -> dict[str, list[Any]]:
-    path, polygons = listing.file, list[bytes]()
-
-    def cut(match: re.Match[bytes]) -> bytes:
-        polygons.append(match[1])
-        return b'"segmentation":0,"polygons#":%d' % (len(polygons) - 1)
-
-    def slim(record: dict[str, Any]) -> dict[str, Any]:
-        if "polygons#" in record:
-            record["segmentation"] = Outline(polygons[record.pop("polygons#")])
-        elif "segmentation" in record and "image_id" in record:
-            record["segmentation"] = Outline.of(record["segmentation"])
-        elif "coco_url" in record and "file_name" not in record:  # LVIS has only the address.
-            record["file_name"] = "/".join(str(record["coco_url"]).split("/")[-2:])
-        if isinstance(attributes := record.pop("attributes", None), dict):  # CVAT's.
-            record["rotation"] = attributes.get("rotation", record.get("rotation"))
-            record["ignore"] = record.get("ignore") or marks_a_crowd(attributes)
-        return record
-
-    try:
-        content = parse_json(_POLYGONS.sub(cut, read_bytes(path)), str(path), slim)
-    except InputError:
-        content = read_json(path, slim)  # For the fault's place in the file as it is.
-    if isinstance(content, dict) and "images" in content:  # A test split may have nothing else.
-        content = {"annotations": [], **content}
+    """The annotations are left as text."""
+    parts = raw_json.members(listing.file)
+    if "images" in parts:  # A test split may have nothing else.
+        parts.setdefault("annotations", msgspec.Raw(b"[]"))
     for key in ("images", "annotations", "categories"):
-        if not isinstance(content, dict) or not isinstance(content.get(key), list):
+        if bytes(memoryview(parts.get(key, b""))[:1]) != b"[":
             raise InputError(
-                f"{path} has no list of {key!r}; export the dataset as COCO JSON, or name its "
-                "format with `format`"
+                f"{listing.file} has no list of {key!r}; export the dataset as COCO JSON, or name "
+                "its format with `format`"
             )
-    return dict(content)
+    content = {k: parse_json(bytes(parts[k]), str(listing.file)) for k in ("images", "categories")}
+    for image in content["images"]:
+        if isinstance(image, dict) and "coco_url" in image:  # LVIS has only the address.
+            image.setdefault("file_name", "/".join(str(image["coco_url"]).split("/")[-2:]))
+    notes = msgspec.json.decode(parts["annotations"], type=list[msgspec.Raw])
+    return content | {"annotations": notes}
+
+
+def _annotation(raw: msgspec.Raw) -> _Annotation:
+    try:
+        note = _DECODER.decode(raw)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{raw_json.explain(error, _fields(raw))}; correct or remove it") from None
+    if note.iscrowd or note.ignore:
+        note.iscrowd, note.ignore = _flag("iscrowd", note.iscrowd), _flag("ignore", note.ignore)
+    if isinstance(note.attributes, dict):  # CVAT's.
+        if "rotation" in note.attributes:
+            [note.rotation] = numbers_in([str(note.attributes["rotation"] or 0)])
+        note.ignore = note.ignore or marks_a_crowd(note.attributes)
+    return note
+
+
+def _flag(name: str, value: object) -> bool:
+    try:
+        return truth(value or 0)
+    except ValueError as error:
+        raise InputError(f"{name!r} holds {value!r:.60}; {error}") from None
+
+
+def _fields(raw: msgspec.Raw) -> dict[str, Any]:
+    """Of a faulty annotation, as far as it has any."""
+    with suppress(InputError):
+        if isinstance(found := parse_json(bytes(raw), "it"), dict):
+            return found
+    return {}
 
 
 def _consumed(records: list[Any]) -> Iterator[Any]:
@@ -159,17 +191,16 @@ def _records(
         yield record
 
 
-def _box(note: _Annotation, listing: Listing) -> Box:
+def _box(note: _Annotation, outline: Outline | None, listing: Listing) -> Box:
     numbers = note.bbox or []
-    if len(numbers) == 4 and (any(numbers) or not note.segmentation):
+    if len(numbers) == 4 and (any(numbers) or not outline):
         if note.angle and abs(note.angle) <= math.tau:
             raise MisfitError("its 'angle' may be degrees or radians; write 'rotation' in degrees")
         return turned(listing.box(numbers), note.rotation or note.angle)
     if len(numbers) == 5 and listing.source.options.box_format is BoxFormat.CXCYWH:
         return turned(listing.box(numbers[:4]), numbers[4])
-    if note.segmentation and note.segmentation.encoded != b"[]":
-        box: Box = note.segmentation.box()
-        return box
+    if outline and outline.encoded != b"[]":
+        return outline.box()
     if len(numbers) == 5:
         raise MisfitError(
             "'bbox' has an angle, of which tools write several kinds; if it is a centre, a size "

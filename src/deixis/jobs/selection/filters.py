@@ -23,7 +23,7 @@ class ObjectFilter:
         """Its reason is stored with a run's results, whichever interface made the run."""
         if not self.has_class(region):
             return Refusal("its class is not among --classes")
-        if min(region.box.width, region.box.height) < self.min_size:
+        if self.min_size and min(region.box.width, region.box.height) < self.min_size:
             return Refusal("it is smaller than --min-size")
         return None
 
