@@ -124,7 +124,7 @@ def test_score_shows_phrases_tokens_and_its_choices(tiny, detects):
     assert "a dog: [10, 10, 40, 40]" in result.out
     assert "no region was found" in result.out
     assert result.out.count("plain  masked  guided") == 2
-    assert result.out.endswith("zoom, alpha 0.2, Eq. 3, mean, by both\n")
+    assert result.out.endswith("zoom, alpha 0.4, Eq. 3, mean, by both\n")
 
 
 @pytest.mark.parametrize(

@@ -90,11 +90,11 @@ def test_the_default_score_joins_its_views_and_the_odds_of_yes(parts, photo, box
         np.mean(reference.score(*parts, CAPTION, p)) for p in [*shown, without(*boxes)]
     )
     assert [*photo.views(scores).values()] == [*shown, without(*boxes)]
-    expected = 1.2 * np.mean(seen) - 0.2 * masked + (yes - no) / 8
+    expected = 1.4 * np.mean(seen) - 0.4 * masked + (yes - no) / 8
     assert scores.scores == pytest.approx([expected] * 2, abs=2e-4)
     assert (
         scores.to_dict().items()
-        >= {"alpha": 0.2, "equation": 2, "reduce": "mean", "by": "both"}.items()
+        >= {"alpha": 0.4, "equation": 2, "reduce": "mean", "by": "both"}.items()
     )
     alone = photo.score(CAPTION.text, by="yes", alpha=0, reduce="sum")
     assert alone.scores == pytest.approx([yes], abs=2e-4)

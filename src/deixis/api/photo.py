@@ -300,7 +300,7 @@ class Photo:
             boxes: One box or several. Without regions, those of the things that they name are used.
             masks: One mask or several, each as large as the picture.
             method: How the regions are shown, as for `ask`.
-            alpha: 0 is the plain model. By default 1 for the paper's methods, and otherwise 0.2.
+            alpha: 0 is the plain model. By default 1 for the paper's methods, and otherwise 0.4.
             equation: The paper's equation 2 or 3.
             reduce: Whether a text's tokens count by their "mean" or their "sum".
             by: "caption" (forced decoding), "yes" (the probability of "Yes"), "both", or

@@ -64,7 +64,7 @@ ScoreAlpha = Annotated[
     float | None,
     typer.Option(
         help="How strongly the model is guided towards the regions. 0 turns that off. "
-        "[default: 0.2 for auto, crop and zoom, "
+        "[default: 0.4 for auto, crop and zoom, "
         "else 1]"
     ),
 ]

@@ -16,7 +16,7 @@ METADATA_FILE = "deixis.json"
 """The file in which a checkpoint that Deixis trained says what it is."""
 MAX_ALPHA = 1000
 # A small model's predictions for a blackout are noisy. docs/quality.md says how this was chosen.
-CLOSE_UP_ALPHA = 0.2
+CLOSE_UP_ALPHA = 0.4
 
 Method = Literal["combined", "crg", "overlay", "detector"]
 """Ways to rank boxes. The last two are the baselines of the CRG paper's Table 4."""
