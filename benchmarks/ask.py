@@ -33,7 +33,7 @@ METHODS = {
     "crg": {"method": "crg"},
     "overlay-boxes": {"method": "overlay-boxes"},
     "crop, almost unguided": {"method": "crop", "alpha": 1e-6},
-    "crop": {"method": "crop"},
+    "default": {},
 }
 
 

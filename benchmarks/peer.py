@@ -4,7 +4,9 @@
     python benchmarks/peer.py COCO_SAMPLE
 
 It needs `llama-server` on PATH. OpenVINO picks its own precision, and its model is traced for this
-one question, which favours it. llama.cpp runs its usual 8-bit conversion.
+one question, which favours it. llama.cpp runs its usual 8-bit conversion, and shows the model
+a crop twice: as an overview and as a tile. Build it for this processor, since a generic build is
+three times as slow.
 """
 
 import argparse
