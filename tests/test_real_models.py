@@ -136,7 +136,7 @@ def test_beams_give_phrases_and_no_sentences(deixis, run, examples, tmp_path, mo
     content = json.loads((examples / "instances.json").read_text())
     content["annotations"] = [note for note in content["annotations"] if note["id"] == 8]
     (tmp_path / "dog.json").write_text(json.dumps(content))
-    more = "--images", examples, "--beams", 3, "--no-detect", "--json"
+    more = "--images", examples, "--beams", 3, "--min-confidence", 0.1, "--no-detect", "--json"
     [summary] = run("label", tmp_path / "dog.json", "--out", tmp_path / "out", *more).json()
     said = [expression["text"] for expression in summary["samples"][0]["expressions"]]
     assert 0 < len(set(said)) == len(said) <= 3

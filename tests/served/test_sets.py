@@ -17,7 +17,8 @@ ALL = "--targets", "one,several,none"
 @pytest.fixture
 def said(label, cups):
     """The ids of each text of a picture's three cups."""
-    assert label(*ALL, "--masks").status == 0
+    done = label(*ALL, "--masks")
+    assert done.status == 0, done.err
     run = open_run("out")
     found = {e.text: (own.object_id,) for own in run for e in own.expressions}
     found |= {own.text: own.object_ids for own in run.sets}

@@ -109,10 +109,10 @@ def test_a_red_frame_in_the_picture_turns_grey_and_a_red_thing_stays():
 
 
 def test_dimming_leaves_the_target_as_it_is():
-    image, style = Image.new("RGB", (400, 300), (100, 200, 50)), RedBox(dim=0.75)
+    image, style = Image.new("RGB", (400, 300), (100, 200, 48)), RedBox(dim=0.75)
     marked = style.mark(style.canvas(image), Box(100, 100, 200, 200), image.size)
     found = [marked.getpixel((x, 150)) for x in (99, 100, 150, 200)]
-    assert found == [(25, 50, 12), (255, 0, 0), (100, 200, 50), (25, 50, 12)]
+    assert found == [(25, 50, 12), (255, 0, 0), (100, 200, 48), (25, 50, 12)]
 
 
 def test_a_blip_from_vit_and_bert_computes_what_they_do(parts):
