@@ -1,5 +1,6 @@
 """Fetching checkpoints, with one-line errors and without running code that they carry."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -14,6 +15,8 @@ from deixis.models.quiet import quietly
 from deixis.models.revisions import name_and_revision
 
 _MORE_ROOM = "close other programs that use it, or choose a smaller model or another device"
+# transformers patches its own classes while it loads. Two loads at once would leave the patches on.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 @contextmanager
@@ -28,7 +31,8 @@ def loading(
     if name.startswith((".", "/", "~")) and not Path(name).is_dir():
         raise failure(f"cannot load {role} {name!r} (no such folder); {remedy}")
     try:
-        with quietly():  # transformers reports at length on weights that a checkpoint has to spare.
+        # transformers reports at length on weights that a checkpoint has to spare.
+        with _ONE_AT_A_TIME, quietly():
             yield
     except DeixisError:
         raise
