@@ -127,6 +127,13 @@ def test_what_is_no_annotation_spoils_nothing_else(tmp_path, record, cause):
     assert regions(path) == EXPECTED
 
 
+@pytest.mark.parametrize(("yes", "no"), [("t", "f"), ("Y", "n"), ("on", "off"), (1.0, "0")])
+def test_a_crowd_is_marked_in_any_usual_spelling(tmp_path, yes, no):
+    content = clean()
+    content["annotations"][0]["iscrowd"], content["annotations"][1]["iscrowd"] = yes, no
+    assert [region.crowd for region in regions(write(tmp_path, content))] == [True, False]
+
+
 def test_what_python_writes_beyond_json_is_read(tmp_path):
     content, name = clean(), 'NaN "Infinity" \U0001f375 \\udce9'
     content["categories"][1]["name"], content["info"] = name, "caf\udce9"

@@ -8,14 +8,14 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import msgspec
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter
 
 from deixis.core.boxes import Box
 from deixis.core.errors import InputError
 from deixis.core.outlines import Outline
 from deixis.core.regions import ObjectId
 from deixis.formats.files import raw_json
-from deixis.formats.files.fields import Id, checked, parse_json, truth, whole_number
+from deixis.formats.files.fields import Id, checked, parse_json, whole_number
 from deixis.formats.reading.drafts import Draft, class_named, marks_a_crowd
 from deixis.formats.reading.fit import wrong_convention
 from deixis.formats.reading.reader import Listing, Reader, has_keys
@@ -43,7 +43,7 @@ class _Image(BaseModel):
 
 
 class _Annotation(msgspec.Struct, gc=False):
-    """There may be millions, which msgspec reads four times as fast as pydantic."""
+    """There may be millions, which msgspec reads straight from their text."""
 
     image_id: ObjectId
     category_id: ObjectId
@@ -71,6 +71,7 @@ class _Annotation(msgspec.Struct, gc=False):
 
 
 _DECODER = msgspec.json.Decoder(_Annotation, strict=False)
+_BOOLEAN = TypeAdapter(bool)
 Record = TypeVar("Record", _Category, _Image)
 
 
@@ -153,9 +154,9 @@ def _annotation(raw: msgspec.Raw) -> _Annotation:
 
 def _flag(name: str, value: object) -> bool:
     try:
-        return truth(value or 0)
-    except ValueError as error:
-        raise InputError(f"{name!r} holds {value!r:.60}; {error}") from None
+        return _BOOLEAN.validate_python(value or False)
+    except ValueError:
+        raise InputError(f"{name!r} holds {value!r:.60}; write 1 or 0") from None
 
 
 def _fields(raw: msgspec.Raw) -> dict[str, Any]:
